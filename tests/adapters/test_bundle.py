@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from modeshift.adapters.bundle import SHIPPED
+from modeshift.adapters.bundles.beam_models import SHIPPED
 from tests.support.commands import CONFIG, Commands
 from tests.support.node import CRACK_MM, CRACKED_HZ, HEALTHY_HZ
 

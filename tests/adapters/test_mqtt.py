@@ -8,14 +8,14 @@ import jinja2
 import msgspec
 import pytest
 
-from modeshift.adapters import publisher as publisher_module
-from modeshift.adapters.config import MqttConfig
-from modeshift.adapters.embedded_broker import embedded_broker
-from modeshift.adapters.home_assistant import discovery_messages
-from modeshift.adapters.mqtt import BrokerError, check_credentials, connect
-from modeshift.adapters.publisher import Publisher
-from modeshift.adapters.status import BeamStatus
-from modeshift.adapters.store import Store
+from modeshift.adapters.history.outbox import Store
+from modeshift.adapters.mqtt import publisher as publisher_module
+from modeshift.adapters.mqtt.embedded_broker import embedded_broker
+from modeshift.adapters.mqtt.home_assistant import discovery_messages
+from modeshift.adapters.mqtt.link import BrokerError, check_credentials, connect
+from modeshift.adapters.mqtt.payloads import BeamStatus
+from modeshift.adapters.mqtt.publisher import Publisher
+from modeshift.config import MqttConfig
 from modeshift.errors import ConfigError
 from tests.support.broker import MOSQUITTO, Broker, Subscriber
 from tests.support.diagnosing import NOW
@@ -61,7 +61,7 @@ def test_a_broker_without_mqtt_5_is_served_too(tmp_path):
 @needs_mosquitto
 def test_what_the_acl_refuses_is_kept_and_holds_up_no_other_beam(tmp_path, monkeypatch):
     monkeypatch.setattr(publisher_module, "REFUSED_RETRY_S", 0.2)
-    monkeypatch.setattr("modeshift.adapters.mqtt.MQTT5_PATIENCE_S", 60)
+    monkeypatch.setattr("modeshift.adapters.mqtt.link.MQTT5_PATIENCE_S", 60)
     acl = tmp_path / "acl"
     acl.write_text("topic read #\ntopic modeshift/arm/#\ntopic modeshift/gateway/#\n")
     with (

@@ -5,13 +5,13 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
-from modeshift.adapters import alarm_recordings
-from modeshift.adapters import store as store_module
-from modeshift.adapters.database import database_path
-from modeshift.adapters.history import latest_report, read_history, unsent_count
-from modeshift.adapters.store import Store
+from modeshift.adapters.history import outbox as store_module
+from modeshift.adapters.history.outbox import Store
+from modeshift.adapters.history.queries import latest_report, read_history, unsent_count
+from modeshift.adapters.history.schema import database_path
+from modeshift.adapters.state import alarm_recordings
 from modeshift.errors import StateError
-from modeshift.spectra.recording import Recording
+from modeshift.measurements import Recording
 from tests.support.diagnosing import NOW
 from tests.support.reports import report
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from modeshift.measurements import Recording
 from modeshift.spectra.estimate import estimate_modes
-from modeshift.spectra.recording import Recording
 from modeshift_bridge.vibration import tap
 from tests.support.cases import solid_cases
 from tests.support.diagnosing import judged, shipped_models

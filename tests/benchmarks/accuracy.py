@@ -3,7 +3,7 @@
 import numpy as np
 
 from modeshift.diagnosis.diagnose import Diagnoser
-from modeshift.diagnosis.reading import Reading
+from modeshift.measurements import Reading
 from tests.support.bounds import position_width_mm
 from tests.support.cases import PAPER_BEAM, solid_cases, table5
 from tests.support.diagnosing import NOW, judged, miss_mm, shipped_models, site

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from modeshift.adapters.store import Store
+from modeshift.adapters.history.outbox import Store
 from tests.support.commands import Commands
 from tests.support.node import CRACKED_HZ, HEALTHY_HZ
 from tests.support.reports import report

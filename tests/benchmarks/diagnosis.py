@@ -4,8 +4,8 @@ import time
 
 import numpy as np
 
-from modeshift.adapters.bundle import KIND, SHIPPED, Coverage
-from modeshift.adapters.manifest import read_manifest
+from modeshift.adapters.bundles.beam_models import KIND, SHIPPED, Coverage
+from modeshift.adapters.bundles.manifest import read_manifest
 from modeshift.diagnosis.features import Features
 from modeshift.physics.shifts import cracked_frequencies_hz
 from modeshift_trainer.ensemble import LEAVES, fit_candidates

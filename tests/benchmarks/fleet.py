@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from modeshift.spectra.capture import AMBIENT_S
+from modeshift.capture.recorder import AMBIENT_S
 from modeshift_bridge.simulator import FRAME_SAMPLES
 from modeshift_bridge.vibration import quiet, random_forcing, tap
 from tests.support.broker import Broker, Subscriber

@@ -4,9 +4,9 @@ from typing import get_args
 
 import numpy as np
 
-from modeshift.adapters.bundle import KIND, SHIPPED, Coverage
-from modeshift.adapters.manifest import read_bundle
-from modeshift.physics.beam import Supports
+from modeshift.adapters.bundles.beam_models import KIND, SHIPPED, Coverage
+from modeshift.adapters.bundles.manifest import read_bundle
+from modeshift.physics.member import Supports
 from modeshift_trainer.family import any_uniform_beam
 from modeshift_trainer.scenarios import CLASS_TEST, draw_states
 from tests.benchmarks.accuracy import spread

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from modeshift.adapters.store import Store
+from modeshift.adapters.history.outbox import Store
 from modeshift_bridge.simulator import frequency_line
 from tests.support.broker import Broker, Subscriber
 from tests.support.node import HEALTHY_HZ, Node

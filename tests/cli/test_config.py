@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from modeshift.adapters.config import load_config
 from modeshift.cli import main
+from modeshift.config import load_config
 from tests.support.commands import CONFIG, Commands
 
 
@@ -50,7 +50,7 @@ def test_paths_are_relative_to_the_file_and_a_bom_is_harmless(tmp_path):
 def test_a_choice_may_be_in_any_letter_case(tmp_path):
     cli = Commands(tmp_path, CONFIG.replace("steel", "Steel") + 'supports = "FREE-FREE"')
     beam = load_config(cli.config).beam(None)
-    assert (beam.material, beam.supports) == ("steel", "free-free")
+    assert (beam.member.material, beam.member.supports) == ("steel", "free-free")
 
 
 def test_init_writes_a_working_file_once(tmp_path):
@@ -63,7 +63,7 @@ def test_init_writes_a_working_file_once(tmp_path):
     assert cli.json("plan")[0]["beam"] == "arm-1"
     everything = re.sub(r"(?m)^# (\w+ = )", r"\1", cli.config.read_text())
     cli.config.write_text(everything.replace("tls = false", "tls = true"))
-    assert load_config(cli.config).beam(None).sensor_mass_g == 5
+    assert load_config(cli.config).beam(None).member.sensor_mass_g == 5
 
 
 def test_the_example_configuration_loads():

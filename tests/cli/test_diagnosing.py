@@ -6,12 +6,12 @@ import jsonschema
 import pytest
 from click.testing import CliRunner
 
-from modeshift.adapters.config import load_config
-from modeshift.adapters.latch import Latch
-from modeshift.adapters.live import LiveMonitor
+from modeshift.adapters.state.latch import Latch
 from modeshift.cli import main
-from modeshift.diagnosis.reading import Reading
+from modeshift.config import load_config
 from modeshift.errors import InputError
+from modeshift.measurements import Reading
+from modeshift.node.stored_monitor import LiveMonitor
 from tests.support.cases import solid_cases, table5
 from tests.support.commands import CONFIG, Commands
 

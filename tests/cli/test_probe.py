@@ -4,7 +4,7 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 
-from modeshift.spectra.survey import survey
+from modeshift.capture.survey import survey
 from modeshift_bridge.samples import Samples
 from modeshift_bridge.simulator import SimulatedSensor, frequency_line, sample_frames, sample_lines
 from modeshift_bridge.vibration import quiet, tap

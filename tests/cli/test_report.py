@@ -4,8 +4,8 @@ from contextlib import closing
 import pytest
 from msgspec.structs import replace
 
-from modeshift.adapters.latch import Latch
-from modeshift.adapters.store import Store
+from modeshift.adapters.history.outbox import Store
+from modeshift.adapters.state.latch import Latch
 from modeshift.diagnosis.monitor import Alarm
 from tests.support.commands import Commands
 from tests.support.diagnosing import NOW

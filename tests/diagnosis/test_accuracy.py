@@ -6,8 +6,8 @@ from msgspec.structs import replace
 
 from modeshift.diagnosis.diagnose import Diagnoser
 from modeshift.diagnosis.models import Proposal, Proposals
-from modeshift.diagnosis.reading import Reading
-from modeshift.physics.beam import Beam
+from modeshift.measurements import Reading
+from modeshift.physics.member import Member
 from modeshift.physics.shifts import cracked_frequencies_hz
 from tests.support.bounds import position_width_mm
 from tests.support.cases import PAPER_BEAM, numbers, rows, solid_cases, table5
@@ -82,7 +82,7 @@ def test_a_weak_clamp_alone_needs_a_thermometer(rng):
 
 
 def test_two_modes_report_the_change_but_place_nothing(rng):
-    beam = Beam(length_mm=300, width_mm=20, thickness_mm=20, material="steel", e_gpa=206)
+    beam = Member(length_mm=300, width_mm=20, thickness_mm=20, material="steel", e_gpa=206)
     for row in rows("two_mode_cracks.csv"):
         diagnoser = calibrated(beam, 0.0, rng, only(numbers(row["healthy_hz"]), [1, 2]))
         report = diagnoser.judge(Reading(only(numbers(row["damaged_hz"]), [1, 2])), NOW)
@@ -107,8 +107,8 @@ def test_a_deep_crack_is_placed_from_few_modes(rng, modes):
         (replace(PAPER_BEAM, tip_mass_g=400, sensor_mass_g=20, sensor_position_mm=930), True),
         (replace(PAPER_BEAM, supports="pinned-pinned"), True),
         (replace(PAPER_BEAM, thickness_mm=80), True),
-        (Beam(length_mm=1000, diameter_mm=16, material="aluminium"), True),
-        (Beam(length_mm=1000, diameter_mm=30, wall_mm=2, material="stainless"), False),
+        (Member(length_mm=1000, diameter_mm=16, material="aluminium"), True),
+        (Member(length_mm=1000, diameter_mm=30, wall_mm=2, material="stainless"), False),
     ],
 )
 def test_other_members(rng, beam, has_depth):

@@ -5,8 +5,8 @@ from modeshift.diagnosis.advice import blind_spots
 from modeshift.diagnosis.calibration import calibrate
 from modeshift.diagnosis.diagnose import Diagnoser
 from modeshift.diagnosis.planning import plan
-from modeshift.diagnosis.reading import Reading
 from modeshift.errors import InputError
+from modeshift.measurements import Reading
 from modeshift.physics.modes import along, modal_basis
 from modeshift.physics.shifts import cracked_frequencies_hz
 from tests.support.cases import PAPER_BEAM

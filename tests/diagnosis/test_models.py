@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from modeshift.adapters.bundle import KIND, SHIPPED, Coverage
-from modeshift.adapters.manifest import read_bundle
-from modeshift.diagnosis.reading import Reading
-from modeshift.physics.beam import Supports
+from modeshift.adapters.bundles.beam_models import KIND, SHIPPED, Coverage
+from modeshift.adapters.bundles.manifest import read_bundle
+from modeshift.measurements import Reading
+from modeshift.physics.member import Supports
 from modeshift.physics.shifts import cracked_frequencies_hz
 from modeshift_trainer.family import any_uniform_beam
 from modeshift_trainer.scenarios import CLASS_TEST, draw_states

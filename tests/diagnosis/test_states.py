@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from modeshift.diagnosis.diagnose import Diagnoser
-from modeshift.diagnosis.reading import Reading
 from modeshift.diagnosis.report import Report
+from modeshift.measurements import Reading
 from modeshift.physics.modes import modal_basis
 from modeshift.physics.shifts import cracked_frequencies_hz
 from tests.support.cases import PAPER_BEAM

@@ -13,12 +13,12 @@ from datetime import datetime, timedelta
 import psutil
 import pytest
 
-from modeshift.adapters import reader
-from modeshift.adapters.history import read_history
-from modeshift.adapters.live import LiveMonitor
-from modeshift.adapters.sensor import Sensor, borrow_sensor
-from modeshift.daemon import Daemon
+from modeshift.adapters.history.queries import read_history
 from modeshift.errors import StateError
+from modeshift.node import sensor_thread as reader
+from modeshift.node.daemon import Daemon
+from modeshift.node.sensor import Sensor, borrow_sensor
+from modeshift.node.stored_monitor import LiveMonitor
 from modeshift_bridge import port
 from modeshift_bridge.simulator import SimulatedSensor, frequency_line
 from tests.support.broker import Subscriber
@@ -223,9 +223,9 @@ def test_a_wall_clock_that_jumps_changes_neither_order_nor_age(node, subscriber,
     [
         f"{Sensor.__module__}.Sensor.poll",
         f"{LiveMonitor.__module__}.LiveMonitor.observe",
-        "modeshift.adapters.store.Store.unsent",
-        "modeshift.adapters.store.Store.acknowledge",
-        "modeshift.adapters.station.Station.status",
+        "modeshift.adapters.history.outbox.Store.unsent",
+        "modeshift.adapters.history.outbox.Store.acknowledge",
+        "modeshift.node.station.Station.status",
     ],
 )
 def test_an_exception_in_any_thread_is_survived(node, subscriber, monkeypatch, target):
@@ -254,7 +254,7 @@ def test_the_port_is_lent_and_comes_back_even_if_the_borrower_dies(node, subscri
             subscriber.latest(STATE, lambda s: s["sensor"] == "borrowed")
         subscriber.latest(STATE, lambda s: s["sensor"] == "connected")
         script = (
-            "import sys, pathlib; from modeshift.adapters.locks import request_port\n"
+            "import sys, pathlib; from modeshift.adapters.state.locks import request_port\n"
             "with request_port(pathlib.Path(sys.argv[1]), 'arm'): input()"
         )
         command = [sys.executable, "-c", script, node.config.state_dir]

@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from modeshift.adapters.bundle import SHIPPED
-from modeshift.adapters.interpreter import Model
+from modeshift.adapters.bundles.beam_models import SHIPPED
+from modeshift.adapters.bundles.interpreter import Model
 
 ROOT = Path(__file__).parents[2]
 ANSWER = """
 import sys, pathlib, numpy as np
-from modeshift.adapters.interpreter import Model
+from modeshift.adapters.bundles.interpreter import Model
 inputs = np.load(sys.argv[1])
 np.savez(sys.argv[2], *(Model(pathlib.Path(name).read_bytes())(inputs[name]) for name in inputs))
 """

@@ -6,10 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from modeshift.adapters.sensor import borrow_sensor
-from modeshift.daemon import Daemon
+from modeshift.capture.clock import HostClock, Scale
+from modeshift.node.daemon import Daemon
+from modeshift.node.sensor import borrow_sensor
 from modeshift.physics.shifts import cracked_frequencies_hz
-from modeshift.spectra.clock import HostClock, Scale
 from modeshift.spectra.estimate import estimate_modes
 from modeshift_bridge.vibration import quiet, random_forcing
 from tests.support.cases import PAPER_BEAM

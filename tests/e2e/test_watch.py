@@ -9,10 +9,10 @@ from datetime import UTC, datetime, timedelta
 import msgspec
 import pytest
 
-from modeshift.adapters.config import MqttConfig
-from modeshift.adapters.fleet import STALE_AFTER_S, Fleet
-from modeshift.adapters.status import BeamStatus
-from modeshift.adapters.watcher import Watcher
+from modeshift.adapters.mqtt.fleet import STALE_AFTER_S, Fleet
+from modeshift.adapters.mqtt.payloads import BeamStatus
+from modeshift.adapters.mqtt.watcher import Watcher
+from modeshift.config import MqttConfig
 from tests.support.broker import MOSQUITTO, Subscriber
 from tests.support.node import MODESHIFT
 from tests.support.waiting import wait_for

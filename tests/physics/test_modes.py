@@ -3,11 +3,11 @@ import pytest
 from msgspec.structs import replace
 from scipy.optimize import brentq
 
-from modeshift.physics.beam import Beam
+from modeshift.physics.member import Member
 from modeshift.physics.modes import BENDING_MODES, modal_basis
 from tests.support.cases import solid_cases
 
-SLENDER = Beam(length_mm=1000, width_mm=10, thickness_mm=0.1, material="steel")
+SLENDER = Member(length_mm=1000, width_mm=10, thickness_mm=0.1, material="steel")
 CLAMPED_ROOTS = [4.730041, 7.853205, 10.995608, 14.137165]
 
 
@@ -53,7 +53,7 @@ def test_the_first_axial_mode_is_a_quarter_wave():
 
 
 def test_a_rod_and_a_tube_scale_with_their_radius_of_gyration():
-    rod = Beam(length_mm=2000, diameter_mm=10, material="steel")
+    rod = Member(length_mm=2000, diameter_mm=10, material="steel")
     first_hz = 1.875104**2 / (2 * np.pi) * 0.0025 * np.sqrt(200e9 / 7850) / 4
     assert modal_basis(rod).frequencies_hz[0] == pytest.approx(first_hz, rel=1e-3)
     tube_hz = modal_basis(replace(rod, wall_mm=1)).frequencies_hz[0]

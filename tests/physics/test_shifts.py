@@ -7,9 +7,9 @@ from scipy.integrate import dblquad
 from scipy.optimize import brentq
 
 from modeshift.diagnosis.scan import patterns_of
-from modeshift.physics.beam import Beam
 from modeshift.physics.compliance import bending_factor, compliance_of, crack_spring, severity_of
 from modeshift.physics.first_order import first_order_rfs
+from modeshift.physics.member import Member
 from modeshift.physics.modes import along
 from modeshift.physics.shifts import exact_rfs
 from tests.support.cases import PAPER_BEAM, solid_cases, table5
@@ -69,7 +69,7 @@ def test_a_rods_compliance_is_the_energy_released_over_its_crack_face():
 
     reach = np.sqrt(radius**2 - (radius - depth) ** 2)
     energy, _ = dblquad(k_squared, -reach, reach, 0, lambda z: half_height(z) - radius + depth)
-    rod = Beam(length_mm=1000, diameter_mm=2 * radius, material="steel")
+    rod = Member(length_mm=1000, diameter_mm=2 * radius, material="steel")
     expected = 2 * (1 - 0.3**2) * energy * inertia / 1000
     assert crack_spring(rod).compliance(depth / (2 * radius)) == pytest.approx(expected, rel=0.005)
 

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from modeshift.errors import InputError
-from modeshift.physics.beam import Beam
+from modeshift.measurements import Recording
+from modeshift.physics.member import Member
 from modeshift.physics.modes import modal_basis
 from modeshift.spectra.coaching import judge_tap
 from modeshift.spectra.estimate import estimate_modes
-from modeshift.spectra.recording import Recording
 from modeshift_bridge.vibration import quiet, random_forcing, tap
 from tests.support.taps import MODEL_HZ, RATE_HZ, draw, measure, rms
 
@@ -78,7 +78,7 @@ def test_no_stray_takes_the_place_of_an_absent_mode(rng, mode, from_baseline):
 
 
 def test_a_pinned_beams_modes_are_not_taken_for_harmonics(rng):
-    beam = Beam(length_mm=2000, width_mm=30, thickness_mm=5, material="steel")
+    beam = Member(length_mm=2000, width_mm=30, thickness_mm=5, material="steel")
     model_hz = modal_basis(beam).frequencies_hz[0] * 4 * np.arange(1, 9) ** 2
     samples = tap(model_hz, rng, amplitudes_g=[1, *[0.08] * 7], strays_hz=())
     assert_found(measure(samples, model_hz), model_hz, relative=1e-3)

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from modeshift.adapters.config import BeamConfig
 from modeshift.adapters.files.readings import readings_from
+from modeshift.beam import Beam
 from modeshift.diagnosis.calibration import calibrate
 from modeshift.diagnosis.diagnose import Diagnoser
 from modeshift.errors import InputError
@@ -22,7 +22,7 @@ pytestmark = pytest.mark.skipif(not DATA.is_dir(), reason=f"no measured recordin
 
 
 def strip(length_cm, sensor_mass_g=5):
-    return BeamConfig(
+    return Beam(
         name="strip",
         material="aluminium",
         length_mm=10 * length_cm,
@@ -79,14 +79,14 @@ def test_the_dead_sensor_is_named():
 
 
 def test_the_hammer_tests_response_is_found_among_its_variables():
-    beam = BeamConfig(name="bar", material="steel", length_mm=350, width_mm=25, thickness_mm=5)
+    beam = Beam(name="bar", material="steel", length_mm=350, width_mm=25, thickness_mm=5)
     found_hz = read("hammer/case1.mat", beam).frequencies_hz
     np.testing.assert_allclose(found_hz[:2], [34.06, 212.1], rtol=0.002)
 
 
 def test_the_shakers_tones_are_no_modes():
     size = {"length_mm": 759, "width_mm": 50.66, "thickness_mm": 5.14}
-    beam = BeamConfig(name="bar", material="steel", **size)
+    beam = Beam(name="bar", material="steel", **size)
     found_hz = read("shaker/forced_tones_1600Hz.lvm", beam).frequencies_hz
     for hz in found_hz[~np.isnan(found_hz)]:
         assert np.abs(hz / np.array([6.6, 41.4, 117.9, 230]) - 1).min() < 0.015

@@ -11,7 +11,7 @@ from contextlib import ExitStack
 
 import paho.mqtt.client as mqtt
 
-from modeshift.adapters.embedded_broker import HOST, embedded_broker, free_port
+from modeshift.adapters.mqtt.embedded_broker import HOST, embedded_broker, free_port
 from tests.support.waiting import wait_for
 
 MOSQUITTO = shutil.which("mosquitto", path=f"{os.environ.get('PATH', '')}{os.pathsep}/usr/sbin")

@@ -6,16 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-from modeshift.physics.beam import Beam
+from modeshift.physics.member import Member
 
 DATA = Path(__file__).parents[1] / "data"
-PAPER_BEAM = Beam(length_mm=1000, width_mm=50, thickness_mm=5, material="steel")
+PAPER_BEAM = Member(length_mm=1000, width_mm=50, thickness_mm=5, material="steel")
 
 
 @dataclass(frozen=True)
 class SolidCase:
     group: str
-    beam: Beam
+    beam: Member
     clamp_depth_mm: float
     cracks: list[tuple[float, float]]
     healthy_hz: np.ndarray
@@ -41,7 +41,7 @@ def solid_cases(*groups):
     return [
         SolidCase(
             row["group"],
-            Beam(
+            Member(
                 supports=row["supports"],
                 material="aluminium" if float(row["density"]) < 3000 else "steel",
                 **{key: float(row[key]) for key in keys},

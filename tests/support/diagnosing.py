@@ -7,12 +7,11 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import asdict
 
-from modeshift.adapters.bundle import models_for
-from modeshift.adapters.config import BeamConfig
+from modeshift.adapters.bundles.beam_models import models_for
+from modeshift.beam import Beam
 from modeshift.diagnosis.calibration import calibrate
 from modeshift.diagnosis.diagnose import Diagnoser
-from modeshift.diagnosis.reading import Reading
-from modeshift.diagnosis.site import Site
+from modeshift.measurements import Reading
 from modeshift.physics.modes import modal_basis
 from tests.support.cases import PAPER_BEAM
 
@@ -20,12 +19,12 @@ NOW = datetime(2027, 1, 1, tzinfo=UTC)
 
 
 def site(beam=PAPER_BEAM):
-    return Site(name="arm", **asdict(beam))
+    return Beam(name="arm", **asdict(beam))
 
 
 def shipped_models(beam):
     with tempfile.TemporaryDirectory() as empty:
-        return models_for(BeamConfig(name="arm", **asdict(beam)), Path(empty))
+        return models_for(Beam(name="arm", **asdict(beam)), Path(empty))
 
 
 def noisy(hertz, noise, rng, **fields):

@@ -15,8 +15,8 @@ from pathlib import Path
 
 import msgspec
 
-from modeshift.adapters.database import database_path
-from modeshift.adapters.history import read_history, unsent_count
+from modeshift.adapters.history.queries import read_history, unsent_count
+from modeshift.adapters.history.schema import database_path
 from tests.support.broker import Broker, Subscriber
 from tests.support.node import CRACKED_HZ, HEALTHY_HZ, Node, numbered_line
 from tests.support.waiting import wait_for

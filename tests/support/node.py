@@ -8,10 +8,10 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from modeshift.adapters.baselines import BaselineStore
-from modeshift.adapters.config import load_config
-from modeshift.adapters.status_file import read_status
+from modeshift.adapters.state.baselines import BaselineStore
+from modeshift.config import load_config
 from modeshift.diagnosis.calibration import calibrate
+from modeshift.node.status_file import read_status
 from modeshift.physics.shifts import cracked_frequencies_hz
 from modeshift_bridge.simulator import SimulatedSensor
 from tests.support.cases import PAPER_BEAM

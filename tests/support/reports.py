@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from modeshift.diagnosis.monitor import Monitor
-from modeshift.diagnosis.reading import Reading
+from modeshift.measurements import Reading
 from tests.support.cases import PAPER_BEAM
 from tests.support.diagnosing import NOW, calibrated
 from tests.support.node import CRACKED_HZ, HEALTHY_HZ

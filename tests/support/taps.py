@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from modeshift.measurements import Recording
 from modeshift.physics.modes import modal_basis
 from modeshift.spectra.estimate import estimate_modes
-from modeshift.spectra.recording import Recording
 from modeshift_bridge import vibration
 from tests.support.cases import PAPER_BEAM
 

@@ -7,7 +7,7 @@ import numpy as np
 from modeshift.diagnosis.calibration import calibrate
 from modeshift.diagnosis.diagnose import Diagnoser
 from modeshift.diagnosis.monitor import Monitor
-from modeshift.diagnosis.reading import Reading
+from modeshift.measurements import Reading
 from modeshift.physics.modes import modal_basis
 from tests.support.cases import PAPER_BEAM
 from tests.support.diagnosing import NOW, shipped_models, site

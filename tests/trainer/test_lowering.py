@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeRegressor
 
-from modeshift.adapters.interpreter import Model
+from modeshift.adapters.bundles.interpreter import Model
 from modeshift_trainer.lowering.estimators import lower
 from modeshift_trainer.regressors import five_regressors
 

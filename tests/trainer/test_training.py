@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from modeshift.physics.beam import Beam
+from modeshift.physics.member import Member
 from modeshift.physics.modes import modal_basis
 from modeshift.physics.shifts import cracked_frequencies_hz
 from modeshift_bridge.simulator import frequency_line
@@ -14,7 +14,7 @@ from modeshift_trainer.cli import main
 from tests.support.commands import CONFIG, Commands
 
 # No shipped bundle covers a beam with a mass on it.
-BEAM = Beam(length_mm=1000, width_mm=50, thickness_mm=5, material="steel", tip_mass_g=100)
+BEAM = Member(length_mm=1000, width_mm=50, thickness_mm=5, material="steel", tip_mass_g=100)
 CRACKS = [(200, 1.0), (450, 2.0), (700, 1.5)]
 HEADER = ",".join(f"f{mode}" for mode in range(1, 9))
 INTACT = ",".join(map(str, modal_basis(BEAM).frequencies_hz))

@@ -11,8 +11,8 @@ from typing import Any
 import msgspec
 import sklearn
 
-from modeshift.adapters.atomic import write_atomically
-from modeshift.adapters.manifest import FORMAT, MANIFEST, Manifest, ModelFile
+from modeshift.adapters.bundles.manifest import FORMAT, MANIFEST, Manifest, ModelFile
+from modeshift.adapters.state.atomic import write_atomically
 from modeshift.errors import BundleError
 from modeshift_trainer.backend import tf
 

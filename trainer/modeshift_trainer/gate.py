@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from modeshift.adapters.interpreter import Model
+from modeshift.adapters.bundles.interpreter import Model
 from modeshift.arrays import Floats
 from modeshift.diagnosis.features import decode_cracks
 from modeshift_bridge.errors import ModeshiftError

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from modeshift.adapters.bundle import KIND
-from modeshift.adapters.interpreter import Model
+from modeshift.adapters.bundles.beam_models import KIND
+from modeshift.adapters.bundles.interpreter import Model
 from modeshift_trainer.ensemble import Choice, fit_ensemble
 from modeshift_trainer.export import write_bundle
 from modeshift_trainer.family import Family

@@ -5,11 +5,11 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct
 
-from modeshift.adapters.bundle import Coverage
-from modeshift.adapters.manifest import Bundle
+from modeshift.adapters.bundles.beam_models import Coverage
+from modeshift.adapters.bundles.manifest import Bundle
 from modeshift.diagnosis.features import decode_cracks
 from modeshift.diagnosis.logic import within
-from modeshift.physics.beam import Beam
+from modeshift.physics.member import Member
 from modeshift_trainer.logic import forall
 from modeshift_trainer.scenarios import Variability, joined, simulate
 from modeshift_trainer.statement import Statement
@@ -41,7 +41,7 @@ class Answer(Struct, frozen=True):
 
 def ask(
     statement: Statement,
-    beam: Beam,
+    beam: Member,
     bundle: Bundle[Coverage],
     noise: float,
     model_error: bool,

@@ -9,8 +9,8 @@ import numpy as np
 from modeshift.arrays import MODES, Flags, Floats
 from modeshift.diagnosis.features import Features, encode_cracks
 from modeshift.errors import InputError
-from modeshift.physics.beam import Beam
 from modeshift.physics.compliance import compliance_of, crack_spring, severity_of
+from modeshift.physics.member import Member
 from modeshift.physics.shifts import exact_rfs
 from modeshift_trainer.family import Family, as_built
 
@@ -89,7 +89,9 @@ def joined(parts: Sequence[Scenarios]) -> Scenarios:
     return Scenarios(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
 
 
-def labelled(beam: Beam, reach: float, rfs: Floats, positions: Floats, depths: Floats) -> Scenarios:
+def labelled(
+    beam: Member, reach: float, rfs: Floats, positions: Floats, depths: Floats
+) -> Scenarios:
     """Readings with known answers. A NaN position is DS0, or DS4 where it has a depth."""
     features = Features(beam, reach)
     crack_classes = 1 + np.digitize(depths, CLASS_DEPTHS)
@@ -105,7 +107,7 @@ def labelled(beam: Beam, reach: float, rfs: Floats, positions: Floats, depths: F
 
 
 def simulate(
-    beam: Beam,
+    beam: Member,
     reach: float,
     positions: Floats,
     depths: Floats,
@@ -169,7 +171,7 @@ def draw_states(
     return joined(parts)[rng.permutation(count)]
 
 
-def _root_drops(beam: Beam, compliances: Floats) -> Floats:
+def _root_drops(beam: Member, compliances: Floats) -> Floats:
     """(cases, MODES) for a spring at the root alone."""
     drops, is_loose = np.zeros((len(compliances), MODES)), compliances > 0
     if is_loose.any():

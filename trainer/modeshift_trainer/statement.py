@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from modeshift.arrays import MODES
 from modeshift.diagnosis.evidence import MODES_TO_PLACE
 from modeshift.errors import InputError
-from modeshift.physics.beam import Beam
 from modeshift.physics.compliance import DEEPEST
+from modeshift.physics.member import Member
 from modeshift_trainer.scenarios import DEPTHS
 
 GRAMMAR = (
@@ -40,7 +40,7 @@ class Statement:
     """mm for a claim about the position, % for one about the severity."""
 
 
-def parse_statement(text: str, beam: Beam) -> Statement:
+def parse_statement(text: str, beam: Member) -> Statement:
     sentence = _SENTENCE.fullmatch(" ".join(text[:1000].lower().split()).rstrip("."))
     if not sentence:
         raise InputError(f"cannot read the statement; its form is: {GRAMMAR}")

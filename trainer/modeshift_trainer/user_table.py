@@ -9,9 +9,9 @@ import numpy as np
 from modeshift.adapters.files.cells import number, words
 from modeshift.adapters.files.sheets import Row, Sheet, read_sheets
 from modeshift.adapters.files.table import is_summary, read_table, table_header
+from modeshift.beam import Beam
 from modeshift.diagnosis.baseline import Baseline
 from modeshift.diagnosis.evidence import MODES_TO_PLACE, Reference
-from modeshift.diagnosis.site import Site
 from modeshift.diagnosis.verdict import measured_rfs
 from modeshift.errors import InputError
 from modeshift.physics.compliance import crack_spring
@@ -24,7 +24,7 @@ _SHARE = 0.05
 _LABELS = ("position_mm", "depth_mm")
 
 
-def read_labelled(path: Path, beam: Site, baseline: Baseline | None, reach: float) -> Scenarios:
+def read_labelled(path: Path, beam: Beam, baseline: Baseline | None, reach: float) -> Scenarios:
     """A frequency table with the further columns `position_mm` and `depth_mm`.
 
     For an intact beam both are empty, or the depth is 0.
@@ -52,7 +52,7 @@ def read_labelled(path: Path, beam: Site, baseline: Baseline | None, reach: floa
             raise InputError(f"{path}, line {row.line}: a row needs {MODES_TO_PLACE} modes or more")
         shifts.append(measured_rfs(evidence))
         labels.append(_crack(sheet, row, names, beam))
-    return labelled(beam, reach, np.array(shifts), *np.transpose(labels))
+    return labelled(beam.member, reach, np.array(shifts), *np.transpose(labels))
 
 
 def mixed_in(simulated: Scenarios, measured: Scenarios, rng: np.random.Generator) -> Scenarios:
@@ -64,7 +64,7 @@ def mixed_in(simulated: Scenarios, measured: Scenarios, rng: np.random.Generator
     return both[(2 * rng.permutation(len(both) // 2)[:, None] + [0, 1]).ravel()]
 
 
-def _crack(sheet: Sheet, row: Row, names: list[str], beam: Site) -> tuple[float, float]:
+def _crack(sheet: Sheet, row: Row, names: list[str], beam: Beam) -> tuple[float, float]:
     """Position over length and depth over height; NaN for an intact beam."""
     values = []
     for label in _LABELS:
@@ -75,12 +75,14 @@ def _crack(sheet: Sheet, row: Row, names: list[str], beam: Site) -> tuple[float,
     position_mm, depth_mm = values
     if depth_mm == 0 or (math.isnan(position_mm) and math.isnan(depth_mm)):
         return math.nan, math.nan
-    if not 0 <= position_mm <= beam.length_mm:
-        raise sheet.error(row.line, _LABELS[0], f"needs a value from 0 to {beam.length_mm:g}")
-    deepest_mm = crack_spring(beam).known_to * beam.height_mm
+    if not 0 <= position_mm <= beam.member.length_mm:
+        raise sheet.error(
+            row.line, _LABELS[0], f"needs a value from 0 to {beam.member.length_mm:g}"
+        )
+    deepest_mm = crack_spring(beam.member).known_to * beam.member.height_mm
     if not 0 < depth_mm <= deepest_mm:
         cause = (
             f"needs a value from 0 to {deepest_mm:g}, as deep as a formula holds for this section"
         )
         raise sheet.error(row.line, _LABELS[1], cause)
-    return position_mm / beam.length_mm, depth_mm / beam.height_mm
+    return position_mm / beam.member.length_mm, depth_mm / beam.member.height_mm

@@ -1,8 +1,8 @@
 import click
 
-from modeshift.adapters.config import Config
-from modeshift.adapters.latch import Latch
+from modeshift.adapters.state.latch import Latch
 from modeshift.cli.options import beam_option, config_option, echo_json, json_option
+from modeshift.config import Config
 
 
 @click.command("ack")

@@ -1,9 +1,9 @@
 import click
 
-from modeshift.adapters.baselines import BaselineStore
-from modeshift.adapters.config import Config
+from modeshift.adapters.state.baselines import BaselineStore
+from modeshift.cli.confirmation import confirm_replacement, yes_option
 from modeshift.cli.options import beam_option, config_option, echo_json, json_option
-from modeshift.cli.replacing import confirm_replacement, yes_option
+from modeshift.config import Config
 from modeshift.errors import BaselineError
 
 

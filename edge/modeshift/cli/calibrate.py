@@ -3,12 +3,12 @@ from pathlib import Path
 
 import click
 
-from modeshift.adapters.baselines import BaselineStore
-from modeshift.adapters.config import Config
 from modeshift.adapters.files.readings import readings_from
+from modeshift.adapters.state.baselines import BaselineStore
 from modeshift.arrays import listed
+from modeshift.cli.confirmation import confirm_replacement, yes_option
 from modeshift.cli.options import beam_option, config_option, echo_json, existing_file, json_option
-from modeshift.cli.replacing import confirm_replacement, yes_option
+from modeshift.config import Config
 from modeshift.diagnosis.advice import blind_spots
 from modeshift.diagnosis.calibration import calibrate
 

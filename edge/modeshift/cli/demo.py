@@ -10,18 +10,19 @@ import click
 import msgspec
 from msgspec.structs import replace
 
-from modeshift.adapters.baselines import BaselineStore
-from modeshift.adapters.config import BeamConfig, Config, MqttConfig, load_config
-from modeshift.adapters.embedded_broker import HOST, embedded_broker
-from modeshift.adapters.mqtt import BrokerError, connect
-from modeshift.adapters.topics import beam_topic, gateway_topic
+from modeshift.adapters.mqtt.embedded_broker import HOST, embedded_broker
+from modeshift.adapters.mqtt.link import BrokerError, connect
+from modeshift.adapters.mqtt.topics import beam_topic, gateway_topic
+from modeshift.adapters.state.baselines import BaselineStore
+from modeshift.beam import Beam
 from modeshift.cli.options import echo_json, existing_file, json_option
 from modeshift.cli.picture import describe
-from modeshift.daemon import Daemon
+from modeshift.config import Config, MqttConfig, load_config
 from modeshift.diagnosis.calibration import calibrate
 from modeshift.diagnosis.monitor import AGREEING_READINGS
 from modeshift.diagnosis.report import Report
-from modeshift.rig import ROOM_C, Rig
+from modeshift.node.daemon import Daemon
+from modeshift.node.rig import ROOM_C, Rig
 from modeshift_bridge.simulator import SimulatedSensor
 
 CRACK = (310.0, 1.2)
@@ -68,11 +69,13 @@ def command(broker: MqttConfig | None, path: Path | None, as_json: bool) -> None
         # On someone's own broker the name must not be that of a real beam.
         name = f"demo-{secrets.token_hex(2)}" if mqtt else "demo"
         mqtt = mqtt or MqttConfig(HOST, stack.enter_context(embedded_broker()))
-        beam = BeamConfig(
+        beam = Beam(
             name=name, port=str(folder / "tty"), input="samples", ambient_every_s=0.0,
             length_mm=1000, width_mm=50, thickness_mm=5, material="steel",
         )  # fmt: skip
-        config = Config([beam], folder, mqtt=replace(mqtt, gateway=name, home_assistant=False))
+        config = Config(
+            beams=[beam], state_dir=folder, mqtt=replace(mqtt, gateway=name, home_assistant=False)
+        )
         subscriber = stack.enter_context(closing(_Subscriber(config.mqtt, name)))
         rig = Rig(beam, stack.enter_context(SimulatedSensor(folder / "tty")))
 
@@ -95,7 +98,7 @@ def command(broker: MqttConfig | None, path: Path | None, as_json: bool) -> None
             if as_json:
                 echo_json(report)
             else:
-                click.echo(describe(report, beam))
+                click.echo(describe(report, beam.member))
         say("To watch a real beam, start with modeshift init.")
 
 

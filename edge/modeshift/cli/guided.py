@@ -9,15 +9,15 @@ import click
 import numpy as np
 from msgspec.structs import replace
 
-from modeshift.adapters.config import BeamConfig, Config
-from modeshift.adapters.sensor import Sensor, borrow_sensor
+from modeshift.beam import Beam
 from modeshift.cli.spectrum import check_plot, plot_spectra
-from modeshift.diagnosis.reading import Reading
+from modeshift.config import Config
 from modeshift.errors import InputError
+from modeshift.measurements import Reading, Recording
+from modeshift.node.sensor import Sensor, borrow_sensor
 from modeshift.physics.modes import modal_basis
 from modeshift.spectra.coaching import judge_tap
 from modeshift.spectra.estimate import ModeEstimate, estimate_modes
-from modeshift.spectra.recording import Recording
 
 READINGS = 20
 TAPS = 8
@@ -28,15 +28,15 @@ PATIENCE_S = 300.0
 
 
 def collect_readings(
-    config: Config, beam: BeamConfig, count: int | None, plot: Path | None
+    config: Config, beam: Beam, count: int | None, plot: Path | None
 ) -> list[Reading]:
     """`count` readings or good taps. The spectra of the taps are saved as `plot`."""
     if plot:
-        if beam.input != "samples":
+        if beam.sensor.input != "samples":
             raise InputError('--plot needs input = "samples": frequencies have no spectrum')
         check_plot(plot)
     with borrow_sensor(config, beam) as sensor:
-        if beam.input != "samples":
+        if beam.sensor.input != "samples":
             return _collect_lines(sensor, beam, count or READINGS)
         estimates = _collect_taps(sensor, beam, count or TAPS)
     if plot:
@@ -47,8 +47,8 @@ def collect_readings(
     return [estimate.reading() for estimate in estimates]
 
 
-def _collect_lines(sensor: Sensor, beam: BeamConfig, count: int) -> list[Reading]:
-    _say(f"{beam.name}: taking {count} readings from {beam.port}.")
+def _collect_lines(sensor: Sensor, beam: Beam, count: int) -> list[Reading]:
+    _say(f"{beam.name}: taking {count} readings from {beam.sensor.port}.")
     readings: list[Reading] = []
     polls = _polls(sensor, beam)
     while len(readings) < count:
@@ -60,12 +60,13 @@ def _collect_lines(sensor: Sensor, beam: BeamConfig, count: int) -> list[Reading
     return readings
 
 
-def _collect_taps(sensor: Sensor, beam: BeamConfig, count: int) -> list[ModeEstimate]:
-    has_tip = beam.supports.endswith("free")
-    expected_hz = modal_basis(beam).frequencies_hz
+def _collect_taps(sensor: Sensor, beam: Beam, count: int) -> list[ModeEstimate]:
+    has_tip = beam.member.supports.endswith("free")
+    expected_hz = modal_basis(beam.member).frequencies_hz
     _say(
         f"{beam.name}: tap the beam once {'near its tip' if has_tip else 'near a support'}, and "
-        f"let it ring for {beam.tap_s:g} s, until the next prompt.\nTap 1 of {count}: tap now."
+        f"let it ring for {beam.sensor.tap_s:g} s, until the next prompt.\n"
+        f"Tap 1 of {count}: tap now."
     )
     estimates: list[ModeEstimate] = []
     polls = _polls(sensor, beam)
@@ -93,16 +94,16 @@ def _collect_taps(sensor: Sensor, beam: BeamConfig, count: int) -> list[ModeEsti
     return estimates
 
 
-def _polls(sensor: Sensor, beam: BeamConfig) -> Iterator[list[Reading | Recording]]:
+def _polls(sensor: Sensor, beam: Beam) -> Iterator[list[Reading | Recording]]:
     """What each poll brings, stamped with the time, for as long as the sensor speaks."""
-    limit_s = min(SILENCE_S[beam.input], beam.silent_after_s)
+    limit_s = min(SILENCE_S[beam.sensor.input], beam.sensor.silent_after_s)
     while True:
         arrived = sensor.poll()
         if not arrived and time.monotonic() - sensor.heard_s > limit_s:
             skipped = f" ({sensor.last_fault})" if sensor.last_fault else ""
             raise InputError(
-                f"{beam.port} sent no usable {beam.input} for {limit_s:g} s{skipped}; "
-                "modeshift probe shows what it sends"
+                f"{beam.sensor.port} sent no usable {beam.sensor.input} for {limit_s:g} s"
+                f"{skipped}; modeshift probe shows what it sends"
             )
         yield [replace(item, time=datetime.now(UTC)) for item in arrived]
 

@@ -4,8 +4,7 @@ from datetime import datetime
 
 import click
 
-from modeshift.adapters.config import Config
-from modeshift.adapters.history import read_history
+from modeshift.adapters.history.queries import read_history
 from modeshift.arrays import MODES
 from modeshift.cli.options import (
     beam_option,
@@ -15,6 +14,7 @@ from modeshift.cli.options import (
     moment,
     since_option,
 )
+from modeshift.config import Config
 from modeshift.diagnosis.report import Report
 
 # `time`, `temperature_c` and `f1`.. make the output a frequency table that `replay` can read.

@@ -6,22 +6,22 @@ from pathlib import Path
 
 import click
 
-from modeshift.adapters.baselines import BaselineStore
-from modeshift.adapters.bundle import models_for
-from modeshift.adapters.config import BeamConfig
+from modeshift.adapters.bundles.beam_models import models_for
 from modeshift.adapters.files.readings import readings_from
+from modeshift.adapters.state.baselines import BaselineStore
+from modeshift.beam import Beam
 from modeshift.cli.options import echo_json
 from modeshift.cli.picture import describe
 from modeshift.diagnosis.diagnose import Diagnoser
-from modeshift.diagnosis.reading import Reading
 from modeshift.diagnosis.report import Report
+from modeshift.measurements import Reading
 
 Judge = Callable[[Reading, datetime], Report]
 
 
 def print_reports(
     files: Iterable[Path],
-    beam: BeamConfig,
+    beam: Beam,
     state_dir: Path,
     as_json: bool,
     judge_with: Callable[[Diagnoser], Judge],
@@ -33,4 +33,4 @@ def print_reports(
         if as_json:
             echo_json(report)
         else:
-            click.echo(describe(report, beam))
+            click.echo(describe(report, beam.member))

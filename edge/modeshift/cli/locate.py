@@ -2,9 +2,9 @@ from pathlib import Path
 
 import click
 
-from modeshift.adapters.config import Config
 from modeshift.cli.judging import print_reports
 from modeshift.cli.options import beam_option, config_option, existing_file, json_option
+from modeshift.config import Config
 
 
 @click.command("locate")

@@ -2,16 +2,16 @@ from pathlib import Path
 
 import click
 
-from modeshift.adapters.baselines import BaselineStore
-from modeshift.adapters.config import Config
 from modeshift.adapters.files.read import read_file
 from modeshift.adapters.files.readings import measure
+from modeshift.adapters.state.baselines import BaselineStore
 from modeshift.arrays import listed
 from modeshift.cli.options import beam_option, config_option, echo_json, existing_file, json_option
 from modeshift.cli.spectrum import check_plot, plot_spectra
+from modeshift.config import Config
 from modeshift.errors import BaselineError, InputError
+from modeshift.measurements import Recording
 from modeshift.spectra.estimate import ModeEstimate
-from modeshift.spectra.recording import Recording
 
 
 @click.command("modes")
@@ -38,7 +38,7 @@ def command(
         baseline = None
     plotted = []
     for path in files:
-        recording = read_file(path, beam.sample_rate_hz)
+        recording = read_file(path, beam.sensor.sample_rate_hz)
         if not isinstance(recording, Recording):
             raise InputError(f"{path} is a frequency table, not a recording; locate reads it")
         estimate = measure(path, recording, beam, baseline)

@@ -8,7 +8,7 @@ from typing import Any
 import click
 import msgspec
 
-from modeshift.adapters.config import load_config
+from modeshift.config import load_config
 
 
 class FiniteRange(click.FloatRange):

@@ -3,13 +3,13 @@
 import textwrap
 
 from modeshift.diagnosis.report import Report
-from modeshift.physics.beam import Beam
+from modeshift.physics.member import Member
 
 _WIDTH = 61
 _ENDS = {"clamped": "#|", "pinned": "^", "free": ""}
 
 
-def describe(report: Report, beam: Beam) -> str:
+def describe(report: Report, beam: Member) -> str:
     alarm = "  ALARM" if report.alarm else ""
     heading = f"{report.time:%Y-%m-%d %H:%M:%S}Z  {report.beam}  {report.state}{alarm}"
     if report.state == "healthy" and not report.alarm:
@@ -33,7 +33,7 @@ def describe(report: Report, beam: Beam) -> str:
     return "\n    ".join([heading, *lines])
 
 
-def _picture(report: Report, beam: Beam) -> list[str]:
+def _picture(report: Report, beam: Member) -> list[str]:
     """X is a crack, ~ its 95 % interval and ? another place that fits."""
 
     def column(position_mm: float) -> int:

@@ -1,9 +1,9 @@
 import click
 import msgspec
 
-from modeshift.adapters.config import Config
 from modeshift.arrays import MODES
 from modeshift.cli.options import FiniteRange, beam_option, config_option, echo_json, json_option
+from modeshift.config import Config
 from modeshift.diagnosis.evidence import MODES_TO_PLACE
 from modeshift.diagnosis.planning import plan
 
@@ -31,7 +31,7 @@ def command(
 ) -> None:
     """Show a beam's frequencies, the sensor it needs, and the smallest crack it can reveal."""
     beam = config.beam(beam_name)
-    result = plan(beam, noise or beam.rfs_noise, modes)
+    result = plan(beam.member, noise or beam.sensor.rfs_noise, modes)
     if as_json:
         echo_json({"beam": beam.name, **msgspec.to_builtins(result)})
         return
@@ -47,6 +47,6 @@ def command(
         line += "   blind" if crack.severity is None else f"{crack.severity:8.5f}"
         if crack.depth_mm is not None:
             line += f"{crack.depth_mm:10.2f}  " + "#" * round(
-                _BAR * crack.depth_mm / beam.height_mm
+                _BAR * crack.depth_mm / beam.member.height_mm
             )
         click.echo(line)

@@ -5,10 +5,11 @@ import click
 from click.core import ParameterSource
 from serial.tools.list_ports import comports
 
-from modeshift.adapters.config import BeamConfig, Config, load_config
-from modeshift.adapters.probing import Probe, probe
-from modeshift.adapters.sensor import borrow_sensor
+from modeshift.beam import Beam
 from modeshift.cli.options import CONFIG_SETTINGS, FiniteRange, beam_option, echo_json, json_option
+from modeshift.config import Config, load_config
+from modeshift.node.probing import Probe, probe
+from modeshift.node.sensor import borrow_sensor
 from modeshift_bridge.port import Port, socket_name
 
 
@@ -45,10 +46,13 @@ def command(
         click.echo("\n".join(_lines(result)))
 
 
-def _beam_on(config: Config | None, port: str | None) -> BeamConfig | None:
+def _beam_on(config: Config | None, port: str | None) -> Beam | None:
     device = Path(str(port)).resolve()
     beams = config.beams if config else []
-    return next((beam for beam in beams if beam.port and Path(beam.port).resolve() == device), None)
+    return next(
+        (beam for beam in beams if beam.sensor.port and Path(beam.sensor.port).resolve() == device),
+        None,
+    )
 
 
 def _list_ports(config: Config | None, as_json: bool) -> None:

@@ -3,11 +3,11 @@ from pathlib import Path
 
 import click
 
-from modeshift.adapters.atomic import write_atomically
-from modeshift.adapters.config import Config
-from modeshift.adapters.history import read_history
-from modeshift.adapters.latch import Latch
+from modeshift.adapters.history.queries import read_history
+from modeshift.adapters.state.atomic import write_atomically
+from modeshift.adapters.state.latch import Latch
 from modeshift.cli.options import beam_option, config_option, echo_json, json_option, since_option
+from modeshift.config import Config
 from modeshift.page.render import Load, render
 
 

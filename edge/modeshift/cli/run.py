@@ -6,12 +6,12 @@ from contextlib import closing
 import click
 import msgspec
 
-from modeshift.adapters.config import Config
-from modeshift.adapters.printer import Printer
-from modeshift.adapters.process import suit_many_threads
 from modeshift.cli.options import beam_option, config_option, json_option
-from modeshift.daemon import Daemon
+from modeshift.config import Config
 from modeshift.diagnosis.report import Report
+from modeshift.node.daemon import Daemon
+from modeshift.node.printer import Printer
+from modeshift.node.process import suit_many_threads
 
 
 @click.command("run")

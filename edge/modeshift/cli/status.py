@@ -1,10 +1,10 @@
 import click
 import msgspec
 
-from modeshift.adapters.config import Config
-from modeshift.adapters.status_file import read_status
 from modeshift.cli.options import beam_option, config_option, echo_json, json_option
 from modeshift.cli.status_table import status_lines
+from modeshift.config import Config
+from modeshift.node.status_file import read_status
 
 
 @click.command("status")

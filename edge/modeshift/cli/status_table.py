@@ -1,6 +1,6 @@
-"""Beam statuses as lines of text, for `status` and `watch`."""
+"""Member statuses as lines of text, for `status` and `watch`."""
 
-from modeshift.adapters.status import BeamStatus
+from modeshift.adapters.mqtt.payloads import BeamStatus
 
 _HEADINGS = ("BEAM", "GATEWAY", "STATE", "ALARM", "CRACK", "LAST READING", "SENSOR", "PROBLEM")
 _UNITS = ((86_400, "d"), (3600, "h"), (60, "min"))

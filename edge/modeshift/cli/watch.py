@@ -6,12 +6,12 @@ from pathlib import Path
 import click
 from msgspec.structs import replace
 
-from modeshift.adapters.config import MqttConfig, load_config
-from modeshift.adapters.mqtt import BrokerError
-from modeshift.adapters.status import BeamStatus
-from modeshift.adapters.watcher import Watcher
+from modeshift.adapters.mqtt.link import BrokerError
+from modeshift.adapters.mqtt.payloads import BeamStatus
+from modeshift.adapters.mqtt.watcher import Watcher
 from modeshift.cli.options import echo_json, json_option
 from modeshift.cli.status_table import status_lines
+from modeshift.config import MqttConfig, load_config
 
 REFRESH_S = 1.0
 _USUAL_CONFIG = Path("modeshift.toml")

@@ -8,7 +8,8 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from modeshift.arrays import MODES, Floats
-from modeshift.physics.beam import Beam
+from modeshift.measurements import Expected
+from modeshift.physics.member import Member
 from modeshift.physics.modes import modal_basis
 
 Positive = Annotated[float, Meta(gt=0)]
@@ -18,7 +19,7 @@ _EXTRAPOLATION_ERROR = 0.03
 """Standard error of the straight-line law outside the temperatures it has seen."""
 
 # Elastic constants are left out: correcting them does not spoil measured frequencies.
-_GEOMETRY = [key for key in Beam.__struct_fields__ if key not in ("e_gpa", "density", "poisson")]
+_GEOMETRY = [key for key in Member.__struct_fields__ if key not in ("e_gpa", "density", "poisson")]
 
 
 class Thermal(Struct, frozen=True):
@@ -55,7 +56,7 @@ class ModeBaseline(Struct, frozen=True):
 
 class Baseline(Struct, frozen=True, kw_only=True):
     format: Literal[1] = 1
-    beam: Beam
+    beam: Member
     time: datetime
     note: str
     readings: Annotated[int, Meta(ge=1)]
@@ -80,16 +81,23 @@ class Baseline(Struct, frozen=True, kw_only=True):
     def modes_held(self) -> int:
         return sum(mode is not None for mode in self.modes)
 
-    def expected_hz(self, beam: Beam) -> Floats:
+    def expected_hz(self, beam: Member) -> Floats:
         """(MODES,) its frequencies, with the modes it lacks filled in from the scaled model."""
         measured, model = self.per_mode("frequency_hz"), modal_basis(beam).frequencies_hz
         seen = ~np.isnan(measured)
         return np.where(seen, measured, model * (measured / model)[seen].mean())
 
-    def differences(self, beam: Beam) -> list[str]:
+    def differences(self, beam: Member) -> list[str]:
         """The ways in which `beam` is not the one it was taken for."""
         return [
             f"{key} was {getattr(self.beam, key)}, is now {getattr(beam, key)}"
             for key in _GEOMETRY
             if getattr(self.beam, key) != getattr(beam, key)
         ]
+
+
+def expectation(member: Member, baseline: Baseline | None) -> Expected:
+    """Where the modes lie: by the baseline if there is one, and else by the member's drawing."""
+    main_hz = baseline.expected_hz(member) if baseline else modal_basis(member).frequencies_hz
+    side_hz = main_hz * (member.width_mm or member.height_mm) / member.height_mm
+    return Expected(main_hz, side_hz, baseline is not None, member.diameter_mm is not None)

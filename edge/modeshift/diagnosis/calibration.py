@@ -9,11 +9,11 @@ import numpy as np
 from numpy.ma import MaskedArray
 
 from modeshift.arrays import MODES, Floats
+from modeshift.beam import Beam
 from modeshift.diagnosis.baseline import Baseline, ModeBaseline, Thermal
-from modeshift.diagnosis.reading import Reading
-from modeshift.diagnosis.site import Site
 from modeshift.errors import InputError
-from modeshift.physics.beam import Beam
+from modeshift.measurements import Reading
+from modeshift.physics.member import Member
 from modeshift.physics.modes import modal_basis
 
 ENOUGH_READINGS = 5
@@ -36,7 +36,7 @@ class Calibration(NamedTuple):
 
 
 def calibrate(
-    readings: Sequence[Reading], beam: Site, time: datetime, note: str = ""
+    readings: Sequence[Reading], beam: Beam, time: datetime, note: str = ""
 ) -> Calibration:
     """Raises InputError where the readings cannot be those of this beam at rest and intact."""
     if any(reading.frequencies_hz is None for reading in readings):
@@ -57,7 +57,7 @@ def calibrate(
     temperatures = np.ma.masked_invalid(np.array([r.temperature_c for r in readings], float))
     rounding = _resolution_hz(hertz) / np.fmax.reduce(hertz) / math.sqrt(12)
     least = np.fmax(rounding, _LEAST_SCATTER)
-    nominal = beam.properties.drop_per_k
+    nominal = beam.member.properties.drop_per_k
 
     logs = np.ma.masked_invalid(np.log(hertz))
     is_measured = len(readings) >= ENOUGH_READINGS
@@ -78,14 +78,16 @@ def calibrate(
     unclaimed = math.sqrt(np.ma.median(np.maximum(scatter**2 - typical**2, 0.0)))
     scatter = np.maximum(_cautious(scatter, counts, np.hypot(typical, unclaimed)), typical)
     _check_steady(max(unclaimed, np.nanmin(scatter)), common, outliers / np.isfinite(hertz).sum())
-    scatter = np.where(counts < ENOUGH_READINGS, np.maximum(scatter, beam.rfs_noise), scatter)
+    scatter = np.where(
+        counts < ENOUGH_READINGS, np.maximum(scatter, beam.sensor.rfs_noise), scatter
+    )
     centres_hz = np.exp(centres.filled(np.nan))
-    _check_matches(centres_hz, beam)
+    _check_matches(centres_hz, beam.member)
 
     errors = np.hypot(scatter / np.sqrt(counts), rounding)
     columns = np.c_[centres_hz, scatter, errors, typical].tolist()
     baseline = Baseline(
-        beam=Beam(**{key: getattr(beam, key) for key in Beam.__struct_fields__}),
+        beam=beam.member,
         time=time,
         note=note,
         readings=len(readings),
@@ -186,7 +188,7 @@ def _check_steady(scatter: float, common: float, wild_fraction: float) -> None:
             )
 
 
-def _check_matches(centres_hz: Floats, beam: Beam) -> None:
+def _check_matches(centres_hz: Floats, beam: Member) -> None:
     model_hz = modal_basis(beam).frequencies_hz
     ratios = centres_hz / model_hz
     scale = np.nanmedian(ratios)

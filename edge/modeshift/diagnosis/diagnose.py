@@ -8,12 +8,12 @@ from typing import get_args
 import numpy as np
 
 from modeshift.arrays import MODES, listed
+from modeshift.beam import Beam
 from modeshift.diagnosis.baseline import Baseline
 from modeshift.diagnosis.evidence import Evidence, Reference
 from modeshift.diagnosis.explanation import explain
 from modeshift.diagnosis.fit import FittedCrack
 from modeshift.diagnosis.models import Models
-from modeshift.diagnosis.reading import Reading
 from modeshift.diagnosis.report import (
     ALARMING,
     STATE_CODES,
@@ -25,8 +25,8 @@ from modeshift.diagnosis.report import (
     Report,
 )
 from modeshift.diagnosis.scan import patterns_of
-from modeshift.diagnosis.site import Site
 from modeshift.diagnosis.verdict import Verdict, decide, measured_rfs
+from modeshift.measurements import Reading
 from modeshift.physics.compliance import severity_of
 
 _COMPLIANCE_ERROR = 0.08
@@ -39,10 +39,10 @@ _CRACK_CLASSES: tuple[DamageClass, ...] = get_args(DamageClass)[1:4]
 
 
 class Diagnoser:
-    def __init__(self, beam: Site, baseline: Baseline | None, models: Models | None) -> None:
+    def __init__(self, beam: Beam, baseline: Baseline | None, models: Models | None) -> None:
         self.beam = beam
         self.reference = Reference(beam, baseline)
-        self._patterns = patterns_of(beam)
+        self._patterns = patterns_of(beam.member)
         self._models = models
 
     def judge(self, reading: Reading, now: datetime) -> Report:
@@ -74,7 +74,7 @@ class Diagnoser:
             readings_pooled=evidence.readings,
             models=self._answers(verdict, cracks),
             checks=Checks(_truth(verdict.explains_shifts), _truth(verdict.models_agree)),
-            explanation=explain(verdict, cracks, evidence, self.beam),
+            explanation=explain(verdict, cracks, evidence, self.beam.member),
         )
 
     def _crack(self, fitted: FittedCrack) -> Crack:
@@ -82,7 +82,9 @@ class Diagnoser:
         bounds = _widened(compliance, fitted.compliance_interval, _COMPLIANCE_ERROR * compliance)
         nearest, farthest = _widened(fitted.position, fitted.interval, _POSITION_ERROR)
         depths = spring.depth([compliance, *bounds])
-        depth_mm, shallowest_mm, deepest_mm = (depths * self.beam.height_mm).round(3).tolist()
+        depth_mm, shallowest_mm, deepest_mm = (
+            (depths * self.beam.member.height_mm).round(3).tolist()
+        )
         has_depth = 0 < depths[0] <= spring.known_to
         return Crack(
             position_mm=self._mm(fitted.position),
@@ -116,7 +118,7 @@ class Diagnoser:
         return _CRACK_CLASSES[int(votes[1:4].argmax())]
 
     def _mm(self, position: float) -> float:
-        return round(float(position) * self.beam.length_mm, 2)
+        return round(float(position) * self.beam.member.length_mm, 2)
 
 
 def _widened(value: float, interval: tuple[float, float], doubt: float) -> tuple[float, float]:

@@ -10,16 +10,17 @@ import numpy as np
 from msgspec import Struct
 
 from modeshift.arrays import IDENTITY, MODES, Flags, Floats
+from modeshift.beam import Beam
 from modeshift.diagnosis.baseline import Baseline
-from modeshift.diagnosis.reading import Reading
-from modeshift.diagnosis.site import Site
-from modeshift.errors import BaselineError
+from modeshift.errors import BaselineError, IdentityError, InputError
+from modeshift.measurements import Reading
 
 WEATHER_K = 65.0
 """The largest swing from the baseline's temperature that is put down to weather."""
 
 MODES_TO_PLACE = 3
 
+_POSSIBLE_RATIOS = (0.1, 1.25)
 _UNSEEN_VARIANCE = 1.0  # So large that the mode counts for nothing, yet keeps its number.
 _THERMAL_MISMATCH = 0.015  # How far one mode's temperature law may stray from the common one.
 _LEAST_RFS, _MOST_RFS = -1.0, 0.8  # Beyond these a reading is as wrong, and exponentials overflow.
@@ -62,12 +63,12 @@ class Evidence(Struct):
 class Reference:
     """A baseline made ready to compare readings with. Without one, only RFS can be judged."""
 
-    def __init__(self, beam: Site, baseline: Baseline | None) -> None:
-        self._baseline = baseline
+    def __init__(self, beam: Beam, baseline: Baseline | None) -> None:
+        self._baseline, self._name = baseline, beam.name
         self._thermal = baseline.thermal if baseline else None
         learned = abs(self._thermal.drop_per_k) if self._thermal else 0.0
-        self._weather = WEATHER_K * max(beam.properties.drop_per_k, learned)
-        self._variances = np.full(MODES, beam.rfs_noise**2)
+        self._weather = WEATHER_K * max(beam.member.properties.drop_per_k, learned)
+        self._variances = np.full(MODES, beam.sensor.rfs_noise**2)
         self._claimed = np.zeros(MODES)
         self._bias = np.zeros((MODES, MODES))
         self._common = self._rate_sigma = 0.0
@@ -76,7 +77,7 @@ class Reference:
         """Fewest modes on which a beam is called healthy."""
         if baseline:
             self._hertz = baseline.per_mode("frequency_hz")
-            self._variances = baseline.per_mode("scatter", beam.rfs_noise) ** 2
+            self._variances = baseline.per_mode("scatter", beam.sensor.rfs_noise) ** 2
             self._claimed = baseline.per_mode("estimate_sigma", 0.0) ** 2
             self._common = baseline.common_scatter**2
             self._bias = np.diag(baseline.per_mode("error", 0.0) ** 2)
@@ -96,7 +97,27 @@ class Reference:
             raise BaselineError("there is no baseline for this beam: run modeshift calibrate")
         return 1 - reading.frequencies_hz / self._hertz
 
+    def _check(self, reading: Reading) -> None:
+        if self._baseline is None:
+            return
+        ids = (reading.sensor_id, self._baseline.sensor_id)
+        if None not in ids and ids[0] != ids[1]:
+            raise IdentityError(
+                f"sensor {ids[0]} is on the port of {self._name}, whose baseline was taken "
+                f"with sensor {ids[1]}: are two cables swapped?"
+            )
+        if reading.frequencies_hz is not None:
+            ratios = reading.frequencies_hz / self._hertz
+            wrong = np.flatnonzero((ratios < _POSSIBLE_RATIOS[0]) | (ratios > _POSSIBLE_RATIOS[1]))
+            if len(wrong):
+                mode = wrong[0]
+                raise InputError(
+                    f"{reading.frequencies_hz[mode]:g} Hz cannot be mode {mode + 1} of "
+                    f"{self._name}, which lies near {self._hertz[mode]:.4g} Hz"
+                )
+
     def evidence(self, reading: Reading) -> Evidence:
+        self._check(reading)
         rfs = self.rfs(reading)
         seen = rfs == rfs
         variances = self._variances

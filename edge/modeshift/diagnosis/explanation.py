@@ -4,13 +4,13 @@ from modeshift.diagnosis.evidence import Evidence
 from modeshift.diagnosis.logic import TRUE_FROM
 from modeshift.diagnosis.report import Crack
 from modeshift.diagnosis.verdict import Cause, Verdict
-from modeshift.physics.beam import Beam
+from modeshift.physics.member import Member
 
 _HIDES_A_CLAMP = 1e-3
 _VAGUE = 0.1  # An interval wider than this much of the length is only a region.
 
 
-def explain(verdict: Verdict, cracks: list[Crack], evidence: Evidence, beam: Beam) -> str:
+def explain(verdict: Verdict, cracks: list[Crack], evidence: Evidence, beam: Member) -> str:
     modes = f"{evidence.modes} mode{'' if evidence.modes == 1 else 's'}"
     moved = f"All modes {'fell' if verdict.offset > 0 else 'rose'} by {abs(verdict.offset):.2%}"
     harmless = "weather" if evidence.weather else "temperature"
@@ -57,7 +57,7 @@ def explain(verdict: Verdict, cracks: list[Crack], evidence: Evidence, beam: Bea
     )
 
 
-def _found(verdict: Verdict, cracks: list[Crack], evidence: Evidence, beam: Beam) -> str:
+def _found(verdict: Verdict, cracks: list[Crack], evidence: Evidence, beam: Member) -> str:
     def describe(crack: Crack) -> str:
         low, high = crack.position_interval_mm
         where = f"at {crack.position_mm:.0f} mm"
@@ -78,7 +78,7 @@ def _found(verdict: Verdict, cracks: list[Crack], evidence: Evidence, beam: Beam
     return found + "."
 
 
-def _doubts(verdict: Verdict, cracks: list[Crack], beam: Beam) -> str:
+def _doubts(verdict: Verdict, cracks: list[Crack], beam: Member) -> str:
     # A mass lowers a mode by its deflection squared, and a crack by its curvature squared. On a
     # cantilever one is the mirror image of the other; elsewhere they match away from the ends.
     position_mm = cracks[0].position_mm

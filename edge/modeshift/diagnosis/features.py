@@ -6,9 +6,9 @@ import numpy as np
 from msgspec import Struct
 
 from modeshift.arrays import MODES, Floats
-from modeshift.physics.beam import Beam
 from modeshift.physics.compliance import compliance_of, crack_spring, severity_of
 from modeshift.physics.first_order import curvature_squared
+from modeshift.physics.member import Member
 from modeshift.physics.modes import modal_basis
 
 REGRESSOR_INPUTS = MODES + 2
@@ -36,7 +36,7 @@ class _Match(Struct, frozen=True):
 class Features:
     """Dimensionless inputs for one beam. `rfs` is (rows, MODES), NaN for a mode not seen."""
 
-    def __init__(self, beam: Beam, reach: float) -> None:
+    def __init__(self, beam: Member, reach: float) -> None:
         """`reach` is the last position that the models tell apart; the rest are mirrored."""
         positions = _POSITIONS / (2 if modal_basis(beam).is_symmetric else 1)
         self._places = np.minimum(positions, 2 * reach - positions) / reach

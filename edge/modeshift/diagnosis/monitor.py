@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from modeshift.diagnosis.diagnose import Diagnoser
 from modeshift.diagnosis.evidence import Evidence
 from modeshift.diagnosis.pool import MOST_READINGS, Pool
-from modeshift.diagnosis.reading import Reading
 from modeshift.diagnosis.report import ALARMING, Growth, Report, State
+from modeshift.measurements import Reading
 
 AGREEING_READINGS = 3
 """Readings in a row that must agree on a crack or a loose clamp before the alarm is raised."""
@@ -39,22 +39,36 @@ class Alarm(Struct, frozen=True, kw_only=True):
         return f"the {self.state} alarm of {self.raised:%Y-%m-%d %H:%M} UTC"
 
 
+class Memory(Struct, frozen=True):
+    """What a monitor has gathered, apart from its alarm, in a form that JSON can hold."""
+
+    streak: int = 0
+    recent: list[bool] = []
+
+
 class Monitor:
-    def __init__(self, diagnoser: Diagnoser, alarm: Alarm | None = None) -> None:
+    def __init__(
+        self, diagnoser: Diagnoser, alarm: Alarm | None = None, memory: Memory | None = None
+    ) -> None:
+        memory = memory or Memory()
         self.alarm = alarm
         self._diagnoser = diagnoser
         self._first = alarm.first if alarm else None
         self._settled: Pool | None = None
         self._departing: Pool | None = None
-        self._streak = 0
-        self._recent: deque[bool] = deque(maxlen=MOST_READINGS)
+        self._streak = memory.streak
+        self._recent = deque(memory.recent, maxlen=MOST_READINGS)
+
+    def memory(self) -> Memory:
+        return Memory(self._streak, list(self._recent))
 
     def acknowledge(self) -> None:
         """Clear the latch. Damage that is still there must be confirmed again to raise it."""
         self.alarm, self._streak = None, 0
         self._recent.clear()
 
-    def observe(self, reading: Reading, now: datetime) -> Report:
+    def observe(self, reading: Reading, now: datetime, elapsed_s: float | None = None) -> Report:
+        """`elapsed_s` is the time since the reading before by a steady clock, where one knows."""
         evidence = self._diagnoser.reference.evidence(reading)
         if evidence.modes >= self._diagnoser.reference.modes_needed:
             evidence = self._pooled(evidence)
@@ -108,7 +122,7 @@ class Monitor:
             return None
         crack, first = report.cracks[0], self._first
         low, high = crack.position_interval_mm
-        reach_mm = _SAME_CRACK * self._diagnoser.beam.length_mm
+        reach_mm = _SAME_CRACK * self._diagnoser.beam.member.length_mm
         if first is None or not low - reach_mm <= first.position_mm <= high + reach_mm:
             if report.readings_pooled < AGREEING_READINGS and first is not None:
                 return None

@@ -8,8 +8,8 @@ from msgspec import Struct
 from modeshift.arrays import MODES, Floats
 from modeshift.diagnosis.scan import patterns_of
 from modeshift.diagnosis.verdict import DETECTION
-from modeshift.physics.beam import Beam
 from modeshift.physics.compliance import severity_of
+from modeshift.physics.member import Member
 from modeshift.physics.modes import GRID, along
 
 _STATIONS = np.linspace(0.05, 0.95, 19)
@@ -34,7 +34,7 @@ class Plan(Struct, frozen=True):
     smallest_cracks: list[Smallest]
 
 
-def plan(beam: Beam, rfs_noise: float, modes: int = MODES) -> Plan:
+def plan(beam: Member, rfs_noise: float, modes: int = MODES) -> Plan:
     """Assumes a long baseline, and no temperature to tell a common drop by."""
     patterns = patterns_of(beam)
     frequencies_hz = patterns.basis.frequencies_hz[:modes]

@@ -3,13 +3,30 @@
 from datetime import datetime
 from typing import Literal, get_args
 
-from msgspec import Struct
+from msgspec import Struct, field
 
-State = Literal["healthy", "uniform_shift", "crack", "root", "unexplained", "insufficient_data"]
+from modeshift.arrays import MODES
+
+State = Literal[
+    "healthy", "uniform_shift", "crack", "root", "unexplained", "insufficient_data", "disturbed"
+]
+Cause = Literal["mass", "coating", "frost", "tension", "temperature", "sensor"]
 DamageClass = Literal["DS0", "DS1", "DS2", "DS3", "DS4"]
 
 STATE_CODES: dict[State, int] = {state: code for code, state in enumerate(get_args(State))}
 ALARMING: frozenset[State] = frozenset({"crack", "root", "unexplained"})
+
+
+class Growth(Struct, frozen=True):
+    """How a crack has grown since it was first confirmed. A tube's has an arc, and no depth."""
+
+    since: datetime
+    first_depth_mm: float | None
+    depth_change_mm: float | None
+    depth_mm_per_day: float | None
+    """The rate now."""
+    days_left: tuple[float, float | None] | None = None
+    """95 % interval to the critical size; no upper end where growth cannot be shown."""
 
 
 class Crack(Struct, frozen=True):
@@ -21,6 +38,27 @@ class Crack(Struct, frozen=True):
     severity: float
     depth_mm: float | None
     depth_interval_mm: tuple[float, float] | None
+    arc_mm: float | None = None
+    """In a tube: its length round the wall."""
+    arc_interval_mm: tuple[float, float] | None = None
+    angle_deg: float | None = None
+    """In a tube: of its centre from the main plane, 0 to 90. Null unless both planes were read."""
+    section_loss: float | None = None
+    """Share of the section's area that is cracked."""
+    growth: Growth | None = None
+
+
+class AddedMass(Struct, frozen=True):
+    position_mm: float
+    mass_g: float
+
+
+class Size(Struct, frozen=True):
+    """Of a crack: a depth, or in a tube an arc."""
+
+    severity: float
+    depth_mm: float | None
+    arc_mm: float | None
 
 
 class Answer(Struct, frozen=True):
@@ -45,13 +83,8 @@ class Checks(Struct, frozen=True):
     models_agree: float | None = None
 
 
-class Growth(Struct, frozen=True):
-    """How the worst crack has deepened since it was first confirmed."""
-
-    since: datetime
-    first_depth_mm: float
-    depth_change_mm: float
-    depth_mm_per_day: float | None
+def _no_modes() -> list[float | None]:
+    return [None] * MODES
 
 
 class Report(Struct, frozen=True, kw_only=True):
@@ -77,3 +110,12 @@ class Report(Struct, frozen=True, kw_only=True):
     models: Answers
     checks: Checks
     explanation: str
+    cause: Cause | None = None
+    masses: list[AddedMass] = []
+    other_causes: list[Cause] = []
+    side_frequencies_hz: list[float | None] = field(default_factory=_no_modes)
+    side_rfs: list[float | None] = field(default_factory=_no_modes)
+    smallest_visible: Size | None = None
+    """The least crack that would now show over most of the length; null if none would."""
+    problems: list[str] = []
+    """Faults of the instruments, in words."""

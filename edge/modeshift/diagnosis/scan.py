@@ -12,8 +12,8 @@ from msgspec import Struct
 
 from modeshift.arrays import MODES, Floats
 from modeshift.diagnosis.tolerances import clamp_covariance
-from modeshift.physics.beam import Beam
 from modeshift.physics.compliance import crack_spring
+from modeshift.physics.member import Member
 from modeshift.physics.modes import BENDING_MODES, modal_basis
 
 ROOT_PENALTY = 9.0
@@ -31,7 +31,7 @@ _ONES = np.ones(MODES)
 class Patterns:
     """The drop of each mode per unit compliance, along one beam."""
 
-    def __init__(self, beam: Beam) -> None:
+    def __init__(self, beam: Member) -> None:
         self.beam = beam
         self.basis = basis = modal_basis(beam)
         self.spring = crack_spring(beam)

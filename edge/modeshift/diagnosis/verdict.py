@@ -15,7 +15,7 @@ from modeshift.diagnosis.pair import fit_two_cracks
 from modeshift.diagnosis.report import State
 from modeshift.diagnosis.scan import ROOT_PENALTY, Patterns, Weighting
 from modeshift.diagnosis.tolerances import crack_variances
-from modeshift.physics.beam import Beam
+from modeshift.physics.member import Member
 from modeshift.physics.modes import along
 
 DETECTION = 25.0
@@ -154,7 +154,7 @@ def _explains(evidence: Evidence, fit: Fit, covariance: Floats, misfit_bar: floa
     return within(float(residual @ np.linalg.solve(loose, residual)), math.sqrt(misfit_bar))
 
 
-def _agreement(fit: Fit, proposals: Proposals | None, beam: Beam) -> float | None:
+def _agreement(fit: Fit, proposals: Proposals | None, beam: Member) -> float | None:
     """Truth of "a model puts the crack where the fit allows it". The models know of one crack."""
     if proposals is None or len(fit.cracks) > 1:
         return None

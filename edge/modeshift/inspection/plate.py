@@ -67,7 +67,7 @@ def regressed_crack_mm(
     folder: Path, mode: str, k_mpa_sqrt_mm: float, stress_mpa: float, width_mm: float
 ) -> float:
     """What the paper's regressor, which knows only `CLASSES_MM`, makes of the same K."""
-    from modeshift.adapters.manifest import read_bundle
+    from modeshift.adapters.bundles.manifest import read_bundle
 
     bundle = read_bundle(folder, KIND, PlateDetails)
     trained_mm = bundle.manifest.details.width_mm

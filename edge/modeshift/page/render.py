@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import jinja2
 
-from modeshift.adapters.config import BeamConfig
+from modeshift.beam import Beam
 from modeshift.diagnosis.logic import TRUE_FROM
 from modeshift.diagnosis.report import ALARMING, Report
 from modeshift.errors import InputError
@@ -23,7 +23,7 @@ class Load(NamedTuple):
 
 
 def render(
-    beam: BeamConfig, reports: Iterable[Report], is_latched: bool, load: Load | None, now: datetime
+    beam: Beam, reports: Iterable[Report], is_latched: bool, load: Load | None, now: datetime
 ) -> str:
     trends = _Trends()
     latest = finding = None
@@ -55,9 +55,9 @@ def render(
         latest=latest,
         now=now,
         is_latched=is_latched,
-        is_stale=(now - latest.time).total_seconds() > beam.silent_after_s,
+        is_stale=(now - latest.time).total_seconds() > beam.sensor.silent_after_s,
         count=count,
-        along=charts.Axis(0, beam.length_mm, charts.LEFT, charts.RIGHT, []),
+        along=charts.Axis(0, beam.member.length_mm, charts.LEFT, charts.RIGHT, []),
         shift_axis=charts.rounded_axis([0.0, *shifts], 0.05, charts.BOTTOM, charts.TOP),
         trends=trends.charts(),
         load=load,
@@ -67,9 +67,9 @@ def render(
     )
 
 
-def _margins(beam: BeamConfig, report: Report, load: Load) -> list[tuple[Margin, Margin]]:
+def _margins(beam: Beam, report: Report, load: Load) -> list[tuple[Margin, Margin]]:
     """For each crack, at its estimated depth and at the deep end of its interval."""
-    thickness_mm = beam.thickness_mm
+    thickness_mm = beam.member.thickness_mm
     if thickness_mm is None:
         raise InputError("the fracture margin is known for rectangular sections only")
     return [

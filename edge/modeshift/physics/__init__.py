@@ -1,1 +1,1 @@
-"""Beam modes, crack compliance and the frequency shifts they cause. No I/O."""
+"""Member modes, crack compliance and the frequency shifts they cause. No I/O."""

@@ -12,7 +12,7 @@ from msgspec import Struct
 from numpy.typing import ArrayLike
 
 from modeshift.arrays import Floats
-from modeshift.physics.beam import Beam
+from modeshift.physics.member import Member
 
 DEEPEST = 0.9
 """Largest depth, over the section's height, that the model considers."""
@@ -75,7 +75,7 @@ class CrackSpring(Struct, frozen=True, eq=False):
 
 
 @lru_cache(maxsize=32)
-def crack_spring(beam: Beam) -> CrackSpring:
+def crack_spring(beam: Member) -> CrackSpring:
     """Integrate the energy release rate in plane strain over the crack's face.
 
     A rod is cut into strips, each an edge-cracked plate (Dimarogonas and Papadopoulos), which

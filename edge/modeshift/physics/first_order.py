@@ -4,11 +4,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from modeshift.arrays import MODES, Floats
-from modeshift.physics.beam import Beam
+from modeshift.physics.member import Member
 from modeshift.physics.modes import along, modal_basis
 
 
-def curvature_squared(beam: Beam, positions: ArrayLike) -> Floats:
+def curvature_squared(beam: Member, positions: ArrayLike) -> Floats:
     """(..., MODES) squared modal curvature, scaled to be 1 at the root of a slender cantilever."""
     basis = modal_basis(beam)
     moments = along(basis.forces[:, 0, :MODES], np.asarray(positions, dtype=float))
@@ -16,7 +16,7 @@ def curvature_squared(beam: Beam, positions: ArrayLike) -> Floats:
 
 
 def first_order_rfs(
-    beam: Beam, positions: ArrayLike, severities: ArrayLike, root_severities: ArrayLike = 0.0
+    beam: Member, positions: ArrayLike, severities: ArrayLike, root_severities: ArrayLike = 0.0
 ) -> Floats:
     """(..., MODES) shifts by equation 3, which is equation 2 when the clamp is perfect.
 

@@ -12,7 +12,7 @@ import numpy as np
 from msgspec import Struct
 
 from modeshift.arrays import MODES, Floats
-from modeshift.physics.beam import Beam
+from modeshift.physics.member import Member
 
 CELLS = 500
 GRID = np.linspace(0.0, 1.0, CELLS + 1)
@@ -51,7 +51,7 @@ def along(table: Floats, positions: Floats) -> Floats:
 
 
 @lru_cache(maxsize=32)
-def modal_basis(beam: Beam) -> ModalBasis:
+def modal_basis(beam: Member) -> ModalBasis:
     mass = _WEIGHTS.copy()
     for position, ratio in beam.point_masses:
         mass += ratio * np.maximum(1 - CELLS * np.abs(GRID - position), 0)
@@ -73,7 +73,9 @@ def modal_basis(beam: Beam) -> ModalBasis:
     )
 
 
-def _bending(beam: Beam, mass: Floats, chebyshev: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+def _bending(
+    beam: Member, mass: Floats, chebyshev: Floats
+) -> tuple[Floats, Floats, Floats, Floats]:
     """Flexibilities, moments, self-stress moments and deflections of the bending modes."""
     nodes = len(GRID)
     # A trial motion is the deflection of every node, then the rotation of every node.
@@ -106,7 +108,7 @@ def _bending(beam: Beam, mass: Floats, chebyshev: Floats) -> tuple[Floats, Float
     return flexibilities, stresses[:nodes] @ shapes, held[:nodes], trials[:nodes] @ shapes
 
 
-def _axial(beam: Beam, mass: Floats, trials: Floats) -> tuple[Floats, Floats, Floats]:
+def _axial(beam: Member, mass: Floats, trials: Floats) -> tuple[Floats, Floats, Floats]:
     """Flexibilities, tensions and self-stress of the axial modes."""
     uniform = np.ones((len(GRID), 1))
     if beam.supports == "free-free":

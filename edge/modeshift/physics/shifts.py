@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from modeshift.arrays import MODES, Floats
-from modeshift.physics.beam import Beam
 from modeshift.physics.compliance import crack_spring
+from modeshift.physics.member import Member
 from modeshift.physics.modes import AXIAL_MODES, BENDING_MODES, along, modal_basis
 
 _EACH_MODE = np.eye(BENDING_MODES + AXIAL_MODES)
 
 
-def exact_rfs(beam: Beam, positions: Floats, compliances: Floats) -> Floats:
+def exact_rfs(beam: Member, positions: Floats, compliances: Floats) -> Floats:
     """(cases, MODES) shifts for (cases, cracks) positions over length and bending compliances.
 
     A weak clamp is a crack at position 0. Each crack adds its rotation and its stretch to the
@@ -33,7 +33,7 @@ def exact_rfs(beam: Beam, positions: Floats, compliances: Floats) -> Floats:
     return 1 - np.sqrt(intact / _bending_flexibilities(flexibility, intact[-1]))
 
 
-def cracked_frequencies_hz(beam: Beam, cracks: Sequence[tuple[float, float]]) -> Floats:
+def cracked_frequencies_hz(beam: Member, cracks: Sequence[tuple[float, float]]) -> Floats:
     """(MODES,) frequencies of `beam` with (position_mm, depth_mm) cracks."""
     intact_hz = modal_basis(beam).frequencies_hz
     if not cracks:

@@ -7,8 +7,8 @@ import numpy as np
 
 from modeshift.arrays import Flags, Floats
 from modeshift.errors import InputError
+from modeshift.measurements import Recording
 from modeshift.spectra.faults import clipped, frozen_tail, is_dead, repeated_share, spikes
-from modeshift.spectra.recording import Recording
 from modeshift.spectra.timebase import Grid, on_grid
 
 MIN_SAMPLES = 256

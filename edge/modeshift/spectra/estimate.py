@@ -6,14 +6,13 @@ from typing import Literal
 import numpy as np
 
 from modeshift.arrays import Floats
-from modeshift.diagnosis.reading import Reading
+from modeshift.measurements import Reading, Recording
 from modeshift.spectra.ambient import ambient_resonances
 from modeshift.spectra.conditioning import MIN_SAMPLES, Signal, condition, live_axes
 from modeshift.spectra.decay import analyse_decay
 from modeshift.spectra.identify import identify
 from modeshift.spectra.matching import BASELINE, MODEL, Trust, departure_cost
 from modeshift.spectra.onset import fading, ringing_span
-from modeshift.spectra.recording import Recording
 from modeshift.spectra.resonance import Resonance
 
 Excitation = Literal["tap", "ambient"]

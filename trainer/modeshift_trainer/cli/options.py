@@ -6,8 +6,9 @@ from pathlib import Path
 
 import click
 
-from modeshift.adapters.config import BeamConfig, load_config
+from modeshift.beam import Beam
 from modeshift.cli.options import FiniteRange
+from modeshift.config import load_config
 
 folder = click.Path(file_okay=False, path_type=Path)
 config_option = click.option(
@@ -29,7 +30,7 @@ effort_option = click.option(
 )
 
 
-def configured_beam(path: Path | None, name: str | None) -> tuple[BeamConfig, Path] | None:
+def configured_beam(path: Path | None, name: str | None) -> tuple[Beam, Path] | None:
     """The beam and the state folder, if a configuration was given."""
     if path is None:
         if name is not None:

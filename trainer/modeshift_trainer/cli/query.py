@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 from msgspec.structs import astuple
 
-from modeshift.adapters.bundle import KIND, SHIPPED, Coverage, bundle_for
-from modeshift.adapters.manifest import read_bundle
+from modeshift.adapters.bundles.beam_models import KIND, SHIPPED, Coverage, bundle_for
+from modeshift.adapters.bundles.manifest import read_bundle
 from modeshift.cli.options import FiniteRange, beam_option, echo_json, json_option
 from modeshift.errors import BundleError, needs_extra
 from modeshift_trainer.cli import options
@@ -46,7 +46,7 @@ def command(
     Without --config the beam is a steel cantilever of 1000 x 50 x 5 mm.
     """
     configured = options.configured_beam(config_path, beam_name)
-    beam = configured[0] if configured else PAPER_BEAM
+    beam = configured[0].member if configured else PAPER_BEAM
     claim = parse_statement(statement, beam)
     if configured and not folder:
         bundle = bundle_for(*configured)

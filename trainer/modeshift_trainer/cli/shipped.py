@@ -5,9 +5,9 @@ from typing import get_args
 
 import click
 
-from modeshift.adapters.bundle import SHIPPED
+from modeshift.adapters.bundles.beam_models import SHIPPED
 from modeshift.errors import needs_extra
-from modeshift.physics.beam import Supports
+from modeshift.physics.member import Supports
 from modeshift_trainer.cli import options
 from modeshift_trainer.family import any_uniform_beam
 

@@ -5,11 +5,11 @@ from typing import get_args
 
 import click
 
-from modeshift.adapters.baselines import BaselineStore
-from modeshift.adapters.bundle import trained_folder
+from modeshift.adapters.bundles.beam_models import trained_folder
+from modeshift.adapters.state.baselines import BaselineStore
 from modeshift.cli.options import beam_option, existing_file
 from modeshift.errors import needs_extra
-from modeshift.physics.beam import Supports
+from modeshift.physics.member import Supports
 from modeshift_trainer.cli import options
 from modeshift_trainer.family import any_uniform_beam, one_beam
 from modeshift_trainer.user_table import read_labelled
@@ -54,11 +54,11 @@ def command(
         beam, state_dir = configured
         if supports:
             raise click.UsageError("--supports cannot go with --config, which names the supports")
-        family, out = one_beam(beam), out or trained_folder(beam, state_dir)
+        family, out = one_beam(beam.member), out or trained_folder(beam, state_dir)
         if table:
             baseline = BaselineStore(state_dir, beam).current()
             measured = read_labelled(table, beam, baseline, family.coverage.reach)
-        is_found = out.resolve() == (beam.bundle or trained_folder(beam, state_dir)).resolve()
+        is_found = out.resolve() == Path(beam.bundle or trained_folder(beam, state_dir)).resolve()
     elif table:
         raise click.UsageError("--table needs --config, which describes the beam")
     else:

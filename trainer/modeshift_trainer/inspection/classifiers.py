@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from modeshift.adapters.interpreter import Model
+from modeshift.adapters.bundles.interpreter import Model
 from modeshift.arrays import Floats
 from modeshift.errors import BundleError
 from modeshift_trainer.metrics import DetectionScores

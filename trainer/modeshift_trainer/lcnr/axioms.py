@@ -8,8 +8,8 @@ import numpy as np
 
 from modeshift.arrays import MODES
 from modeshift.diagnosis.features import SEVERITY_SCALE
-from modeshift.physics.beam import Beam
 from modeshift.physics.first_order import curvature_squared
+from modeshift.physics.member import Member
 from modeshift.physics.modes import CELLS, GRID
 from modeshift_trainer.backend import Tensor, tf
 from modeshift_trainer.logic import Distance, equal, euclidean, forall, satisfiability
@@ -55,7 +55,7 @@ def twins_agree(batch: Batch) -> Tensor:
 class ReproducesShifts:
     """For all shallow cracks, the predicted crack causes the pattern that was measured."""
 
-    beam: Beam
+    beam: Member
 
     def __call__(self, batch: Batch) -> Tensor:
         table = curvature_squared(self.beam, GRID)

@@ -7,7 +7,7 @@ from typing import get_args
 
 import numpy as np
 
-from modeshift.adapters.interpreter import Model
+from modeshift.adapters.bundles.interpreter import Model
 from modeshift_trainer.gate import crack_errors
 from modeshift_trainer.lcnr.axioms import KnowledgeBase
 from modeshift_trainer.lcnr.quantise import Precision, quantise

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from modeshift.adapters.files.cells import TEMPERATURE_C, TEMPERATURE_NAME, words
 from modeshift.arrays import Floats
 from modeshift.errors import InputError
-from modeshift.spectra.recording import Recording
+from modeshift.measurements import Recording
 
 MAX_SAMPLES = 4_000_000
 MAX_CHANNELS = 16

@@ -4,9 +4,8 @@ from pathlib import Path
 
 from modeshift.adapters.files.sheets import read_sheets
 from modeshift.adapters.files.table import read_table, table_header
-from modeshift.diagnosis.reading import Reading
 from modeshift.errors import InputError
-from modeshift.spectra.recording import Recording
+from modeshift.measurements import Reading, Recording
 
 INSTRUMENT_FILES = (".wav", ".npy", ".npz", ".mat", ".lvm", ".uff", ".unv", ".uff58")
 UNREAD_FILES = (".xls", ".ods", ".numbers", ".zip", ".gz")

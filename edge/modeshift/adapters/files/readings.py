@@ -4,24 +4,23 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from modeshift.adapters.config import BeamConfig
 from modeshift.adapters.files.read import read_file
+from modeshift.beam import Beam
 from modeshift.diagnosis.baseline import Baseline
-from modeshift.diagnosis.reading import Reading
 from modeshift.errors import InputError
+from modeshift.measurements import Reading, Recording
 from modeshift.physics.modes import modal_basis
-from modeshift.spectra.recording import Recording
 
 if TYPE_CHECKING:
     from modeshift.spectra.estimate import ModeEstimate
 
 
 def readings_from(
-    paths: Iterable[Path], beam: BeamConfig, baseline: Baseline | None
+    paths: Iterable[Path], beam: Beam, baseline: Baseline | None
 ) -> Iterator[Reading]:
     """One reading for each table row or recording, in order."""
     for path in paths:
-        contents = read_file(path, beam.sample_rate_hz)
+        contents = read_file(path, beam.sensor.sample_rate_hz)
         if isinstance(contents, Recording):
             yield measure(path, contents, beam, baseline).reading()
         else:
@@ -29,12 +28,14 @@ def readings_from(
 
 
 def measure(
-    path: Path, recording: Recording, beam: BeamConfig, baseline: Baseline | None
+    path: Path, recording: Recording, beam: Beam, baseline: Baseline | None
 ) -> "ModeEstimate":
     """The modes in the recording from `path`, numbered by the baseline or else the beam model."""
     from modeshift.spectra.estimate import estimate_modes  # a table does not wait for it
 
-    expected_hz = baseline.expected_hz(beam) if baseline else modal_basis(beam).frequencies_hz
+    expected_hz = (
+        baseline.expected_hz(beam.member) if baseline else modal_basis(beam.member).frequencies_hz
+    )
     try:
         return estimate_modes(recording, expected_hz, from_baseline=baseline is not None)
     except InputError as error:

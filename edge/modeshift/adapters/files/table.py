@@ -10,8 +10,8 @@ import numpy as np
 from modeshift.adapters.files.cells import TEMPERATURE_C, TEMPERATURE_NAME, moment, number, words
 from modeshift.adapters.files.sheets import Row, Sheet
 from modeshift.arrays import MODES
-from modeshift.diagnosis.reading import Reading
 from modeshift.errors import InputError
+from modeshift.measurements import Reading
 
 T = TypeVar("T")
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from modeshift.adapters.atomic import write_atomically
+from modeshift.adapters.state.atomic import write_atomically
 from modeshift.arrays import Floats
 from modeshift.inspection.maps import defect_map
 

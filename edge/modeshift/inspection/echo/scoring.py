@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import numpy as np
 from msgspec import Meta, Struct
 
-from modeshift.adapters.manifest import Bundle, read_bundle
+from modeshift.adapters.bundles.manifest import Bundle, read_bundle
 from modeshift.arrays import Floats
 from modeshift.errors import InputError
 from modeshift.inspection.echo.features import (

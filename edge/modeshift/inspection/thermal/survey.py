@@ -8,8 +8,8 @@ import numpy as np
 from msgspec import Struct
 from scipy import ndimage
 
-from modeshift.adapters.interpreter import Model
-from modeshift.adapters.manifest import read_bundle
+from modeshift.adapters.bundles.interpreter import Model
+from modeshift.adapters.bundles.manifest import read_bundle
 from modeshift.arrays import Floats
 from modeshift.inspection.maps import THRESHOLD
 from modeshift.inspection.thermal.contrast import contrast_of

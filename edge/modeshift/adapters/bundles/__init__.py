@@ -1,0 +1,1 @@
+"""Folders of TFLite models, and the interpreter that runs them."""

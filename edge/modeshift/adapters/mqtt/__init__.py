@@ -1,0 +1,1 @@
+"""The broker: topics and their payloads, publishing and watching."""

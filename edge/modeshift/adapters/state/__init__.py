@@ -1,0 +1,1 @@
+"""The state folder: baselines, alarms, locks and the recordings behind alarms."""

@@ -1,0 +1,1 @@
+"""A live stream of samples, cut into recordings. No I/O."""

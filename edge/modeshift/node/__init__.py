@@ -1,0 +1,1 @@
+"""What runs beside the sensor: the daemon, probing and guided calibration."""

@@ -1,0 +1,168 @@
+import tracemalloc
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from modeshift.capture.clock import BOARD_SIGMA, CHIP_SIGMA, HostClock, paced_times
+from modeshift.capture.recorder import Capture
+from modeshift.errors import InputError
+from modeshift_bridge.samples import Samples
+from modeshift_bridge.vibration import quiet, random_forcing, tap
+
+RATE_HZ = 1600.0
+MODES_HZ = [4.09, 25.6, 71.7, 140.0, 232.0, 347.0]
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(1)
+
+
+def cut(signal, stamps=None, speed=None, faults=None, chunk=400, **options):
+    """The recordings in `signal`, if it reaches the host at `speed` times the nominal rate."""
+    options.setdefault("configured_hz", RATE_HZ if stamps is None else None)
+    capture = Capture(Counter() if faults is None else faults, **options)
+    done = []
+    for start in range(0, len(signal), chunk):
+        slots = np.arange(start, min(start + chunk, len(signal)))
+        values = signal[slots, None].astype(np.float32)
+        part = Samples(values, slots, None if stamps is None else stamps[slots], start == 0)
+        done += capture.feed(part, speed and slots[-1] / RATE_HZ / speed)
+    return done + capture.flush()
+
+
+def seconds(recordings):
+    return [round(len(recording.samples) / recording.rate_hz) for recording in recordings]
+
+
+@pytest.mark.parametrize("lead_s", [0.0, 0.03, 0.12, 0.195, 0.25, 3.0, 14.0])
+@pytest.mark.parametrize("unit", [1.0, 9810.0])
+def test_a_tap_is_caught_from_its_first_sample(rng, lead_s, unit):
+    signal = unit * (1 + tap(MODES_HZ, rng, RATE_HZ, 25, lead_s))
+    (recording,) = cut(signal)
+    assert seconds([recording]) == [10]
+    assert np.float32(signal[round(lead_s * RATE_HZ) :][:50].max()) in recording.samples[:400]
+
+
+@pytest.mark.parametrize("each_s", [3, 10])
+def test_taps_back_to_back_give_a_recording_each(rng, each_s):
+    signal = np.concatenate([tap(MODES_HZ, rng, RATE_HZ, each_s) for _ in range(12)])
+    assert seconds(cut(signal)) == [each_s] * 12
+
+
+def test_a_double_hit_is_one_tap(rng):
+    first = 0.1 * tap(MODES_HZ, rng, RATE_HZ, 0.5, lead_s=2)
+    assert seconds(cut(np.concatenate([first, tap(MODES_HZ, rng, RATE_HZ, 12)]))) == [10]
+
+
+def test_a_smooth_pluck_is_caught(rng):
+    pluck = 0.2 * np.sin(2 * np.pi * 2.0 * np.arange(20_000) / RATE_HZ)
+    assert seconds(cut(np.r_[np.zeros(4000), pluck] + quiet(rng, RATE_HZ, 15))) == [10]
+
+
+def test_noise_glitches_and_steady_vibration_are_no_taps(rng):
+    glitchy = quiet(rng, RATE_HZ, 60)
+    glitchy[::7001] = 16.0
+    flickering = 0.004 * (rng.random(90_000) < 1e-3)
+    steady = random_forcing(MODES_HZ, rng, RATE_HZ, 120)
+    assert [cut(signal) for signal in (glitchy, flickering, steady)] == [[], [], []]
+
+
+def test_ambient_windows_follow_the_schedule():
+    ramp_s = np.arange(round(700 * RATE_HZ)) / RATE_HZ
+    for delay_s in (0, 50):
+        found = cut(ramp_s, chunk=8000, ambient_every_s=300, ambient_delay_s=delay_s)
+        assert [round(r.samples[0, 0]) for r in found] == [delay_s, 300 + delay_s]
+        assert seconds(found) == [120, 120]
+
+
+def test_a_quiet_stream_is_not_kept(rng):
+    signal = quiet(rng, RATE_HZ, 300)
+    tracemalloc.start()
+    cut(signal, chunk=1600)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < signal.nbytes / 4
+
+
+@pytest.mark.parametrize(
+    "clock",
+    [
+        lambda t: t + 1.8e9,
+        lambda t: np.floor(t * 1e3),
+        lambda t: np.floor(t * 1e3 + 60_000) % 2**16,
+        lambda t: np.round((t + 4290) * 1e6) % 2**32,
+        lambda t: np.round((t + 2143) * 1e6 + 2**31) % 2**32 - 2**31,
+        lambda t: np.round((t + 4290) * 1e6) % 2**32 / 1e6,
+        lambda t: np.round(t * 1e9),
+    ],
+)
+def test_the_true_rate_comes_from_times_in_any_unit_across_a_wrap(rng, clock):
+    signal = tap(MODES_HZ, rng, 1544.0, 11, lead_s=1)
+    (recording,) = cut(signal, clock(np.arange(len(signal)) / 1544.0))
+    assert recording.rate_hz == pytest.approx(1544.0, rel=1e-4)
+    assert seconds([recording]) == [10]
+
+
+def test_a_damaged_time_costs_one_sample(rng):
+    signal = tap(MODES_HZ, rng, RATE_HZ, 11, lead_s=1)
+    stamps = 7e6 + 625.0 * np.arange(len(signal))
+    stamps[[3000, 5999, 9000]] = 250, 9e9, stamps[8000]
+    faults = Counter()
+    (recording,) = cut(signal, stamps, faults=faults)
+    assert faults == {"bad_times": 3}
+    assert Counter(np.diff(recording.times_s * RATE_HZ).round().tolist())[2] == 3
+
+
+def test_times_that_start_again_with_each_tap(rng):
+    signal = np.concatenate([tap(MODES_HZ, rng, RATE_HZ, 6) for _ in range(3)])
+    assert seconds(cut(signal, np.tile(np.arange(9600) / RATE_HZ, 3))) == [6, 6, 6]
+
+
+def test_samples_without_a_usable_time_say_what_to_do():
+    with pytest.raises(InputError, match="sample_rate_hz"):
+        cut(np.zeros(400), configured_hz=None)
+    with pytest.raises(InputError, match="does not advance"):
+        cut(np.zeros(400), np.ones(400))
+
+
+@pytest.mark.parametrize(
+    ("stamped", "speed", "rate_hz", "sigma"),
+    [
+        (False, 0.965, 0.965 * RATE_HZ, 5e-5),
+        (True, 1.003, 1.003 * RATE_HZ, 5e-5),
+        (True, 0.965, 0.965 * RATE_HZ, 0.018),
+        (False, 40.0, RATE_HZ, CHIP_SIGMA),
+        (True, 40.0, RATE_HZ, 0.0),
+        (True, 0.3, RATE_HZ, BOARD_SIGMA),
+    ],
+)
+def test_the_host_is_the_reference_only_where_it_can_be(rng, stamped, speed, rate_hz, sigma):
+    signal = tap(MODES_HZ, rng, RATE_HZ, 11, lead_s=1)
+    (recording,) = cut(signal, np.arange(len(signal)) / RATE_HZ if stamped else None, speed)
+    assert recording.rate_hz == pytest.approx(rate_hz, rel=1e-6)
+    assert recording.rate_sigma == pytest.approx(sigma, rel=0.02)
+
+
+@pytest.mark.parametrize(("span_s", "drift"), [(10, 0), (90, 0), (90, 0.005)])
+def test_the_stated_uncertainty_covers_jitter_stalls_and_drift(rng, span_s, drift):
+    stream_s = np.arange(0, span_s, 0.25)
+    factors = 1.035 + drift * stream_s / span_s
+    errors = []
+    for _ in range(100):
+        late_s = rng.uniform(0, 0.016, stream_s.size) + 0.3 * (rng.random(stream_s.size) < 0.05)
+        clock = HostClock()
+        for pair in zip(stream_s, np.cumsum(factors) * 0.25 + late_s, strict=True):
+            clock.observe(*pair)
+        scale = clock.scale(stamped=False)
+        errors.append((scale.factor - factors[-40:].mean()) / scale.sigma)
+    assert np.abs(errors).max() < 4
+
+
+@pytest.mark.parametrize("drift", [0.0, 5e-4])
+def test_scatter_in_the_stamps_of_frames_is_smoothed_away(rng, drift):
+    slots = np.arange(32_000)
+    true_s = np.cumsum(1 + drift * slots / slots.size) / 3088
+    stamps_s = true_s + np.repeat(rng.uniform(-0.5, 0.5, 1000), 32) / 3088
+    assert np.abs(paced_times(slots, stamps_s) - true_s).max() < 0.1 / 3088
