@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from modeshift.measurements import Recording
+from modeshift.measurements import Expected, Recording
 from modeshift.spectra.estimate import estimate_modes
 from modeshift_bridge.vibration import tap
 from tests.support.cases import solid_cases
@@ -24,7 +24,8 @@ answers = {
 }
 hertz = cases[0].healthy_hz
 recording = Recording(tap(hertz, rng)[:, None], 3200.0)
-answers["tap_hz"] = estimate_modes(recording, hertz, from_baseline=True).frequencies_hz.tolist()
+expected = Expected(hertz, hertz * np.nan, True)
+answers["tap_hz"] = estimate_modes(recording, expected).frequencies_hz.tolist()
 
 if len(sys.argv) == 1:
     json.dump({"machine": platform.machine(), **answers}, sys.stdout)

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from modeshift.capture.clock import HostClock, Scale
+from modeshift.measurements import Expected
 from modeshift.node.daemon import Daemon
 from modeshift.node.sensor import borrow_sensor
 from modeshift.physics.shifts import cracked_frequencies_hz
@@ -27,7 +28,8 @@ def calibrated(make_node, board, taps=8, **keys):
     with borrow_sensor(node.config, node.config.beam(None)) as sensor, ThreadPoolExecutor() as pool:
         pool.submit(node.sensor.send, b"".join(board.tap(HEALTHY_HZ) for _ in range(taps)))
         wait_for(lambda: found.extend(sensor.poll()) or len(found) == taps)
-    readings = [estimate_modes(r, HEALTHY_HZ, from_baseline=False).reading() for r in found]
+    expected = Expected(HEALTHY_HZ, HEALTHY_HZ * np.nan, False)
+    readings = [estimate_modes(r, expected).reading() for r in found]
     return node.calibrate(readings=readings)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from modeshift.errors import InputError
-from modeshift.measurements import Recording
+from modeshift.measurements import Expected, Recording
 from modeshift.physics.member import Member
 from modeshift.physics.modes import modal_basis
 from modeshift.spectra.coaching import judge_tap
@@ -82,11 +82,6 @@ def test_a_pinned_beams_modes_are_not_taken_for_harmonics(rng):
     model_hz = modal_basis(beam).frequencies_hz[0] * 4 * np.arange(1, 9) ** 2
     samples = tap(model_hz, rng, amplitudes_g=[1, *[0.08] * 7], strays_hz=())
     assert_found(measure(samples, model_hz), model_hz, relative=1e-3)
-
-
-def test_without_a_model_the_strong_peaks_are_numbered_in_order(rng):
-    truth = draw(rng)
-    assert_found(measure(truth.tap(rng), None), truth.frequencies_hz)
 
 
 def test_a_mode_beside_mains_hum_or_a_stray_keeps_its_accuracy(rng):
@@ -237,7 +232,7 @@ def test_odd_signals_end_in_an_estimate_or_an_input_error():
 def test_the_reading_carries_the_recordings_circumstances(rng):
     time = datetime(2027, 1, 2, tzinfo=UTC)
     recording = Recording(tap(MODEL_HZ, rng)[:, None], RATE_HZ, None, 1e-5, 21.5, time, 7)
-    estimate = estimate_modes(recording, MODEL_HZ, from_baseline=False)
+    estimate = estimate_modes(recording, Expected(MODEL_HZ, 10 * MODEL_HZ, False))
     reading = estimate.reading()
     assert (reading.rate_sigma, reading.temperature_c) == (1e-5, 21.5)
     assert (reading.time, reading.sensor_id) == (time, 7)

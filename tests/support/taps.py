@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from modeshift.measurements import Recording
+from modeshift.measurements import Expected, Recording
 from modeshift.physics.modes import modal_basis
 from modeshift.spectra.estimate import estimate_modes
 from modeshift_bridge import vibration
@@ -31,8 +31,10 @@ class Truth(NamedTuple):
     def ringing(self, times_s, rng):
         """The modes alone, with noise, at any times."""
         angle = 2 * np.pi * np.outer(times_s, self.frequencies_hz)
-        waves = np.exp(-self.damping * angle) * np.sin(angle + rng.uniform(0, 2 * np.pi, 8))
-        return waves @ self.amplitudes_g + rng.normal(0, vibration.NOISE_G, len(times_s))
+        waves = np.exp(-self.damping * angle) * np.sin(
+            np.sqrt(1 - self.damping**2) * angle + rng.uniform(0, 2 * np.pi, 8)
+        )
+        return waves @ self.amplitudes_g + rng.normal(0, vibration.PLAIN.noise_g, len(times_s))
 
     def bound_hz(self, seconds=10.0):
         """Cramer-Rao bound of each mode alone, with amplitude, phase and damping unknown."""
@@ -40,7 +42,7 @@ class Truth(NamedTuple):
         weights = np.exp(-4 * np.pi * self.damping * self.frequencies_hz * times_s)
         centres_s = np.average(times_s + 0 * weights, axis=0, weights=weights)
         spread = (weights * (times_s - centres_s) ** 2).sum(axis=0)
-        variance = vibration.NOISE_G**2 + vibration.STEP_G**2 / 12
+        variance = vibration.PLAIN.noise_g**2 + vibration.PLAIN.step_g**2 / 12
         return np.sqrt(2 * variance / spread) / (2 * np.pi * self.amplitudes_g)
 
     def ambient_limit_hz(self, seconds):
@@ -58,7 +60,7 @@ def draw(rng, frequencies_hz=MODEL_HZ):
 
 def measure(samples, expected_hz=MODEL_HZ, from_baseline=False, rate_hz=RATE_HZ, times_s=None):
     recording = Recording(samples.reshape(len(samples), -1), rate_hz, times_s)
-    return estimate_modes(recording, expected_hz, from_baseline=from_baseline)
+    return estimate_modes(recording, Expected(expected_hz, expected_hz * np.nan, from_baseline))
 
 
 def rms(values):

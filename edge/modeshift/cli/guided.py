@@ -12,10 +12,10 @@ from msgspec.structs import replace
 from modeshift.beam import Beam
 from modeshift.cli.spectrum import check_plot, plot_spectra
 from modeshift.config import Config
+from modeshift.diagnosis.baseline import expectation
 from modeshift.errors import InputError
 from modeshift.measurements import Reading, Recording
 from modeshift.node.sensor import Sensor, borrow_sensor
-from modeshift.physics.modes import modal_basis
 from modeshift.spectra.coaching import judge_tap
 from modeshift.spectra.estimate import ModeEstimate, estimate_modes
 
@@ -62,7 +62,7 @@ def _collect_lines(sensor: Sensor, beam: Beam, count: int) -> list[Reading]:
 
 def _collect_taps(sensor: Sensor, beam: Beam, count: int) -> list[ModeEstimate]:
     has_tip = beam.member.supports.endswith("free")
-    expected_hz = modal_basis(beam.member).frequencies_hz
+    expected = expectation(beam.member, None)
     _say(
         f"{beam.name}: tap the beam once {'near its tip' if has_tip else 'near a support'}, and "
         f"let it ring for {beam.sensor.tap_s:g} s, until the next prompt.\n"
@@ -81,8 +81,8 @@ def _collect_taps(sensor: Sensor, beam: Beam, count: int) -> list[ModeEstimate]:
             if not isinstance(recording, Recording) or len(estimates) == count:
                 continue
             try:
-                estimate = estimate_modes(recording, expected_hz, from_baseline=False)
-                accepted, advice = judge_tap(estimate, expected_hz, has_tip)
+                estimate = estimate_modes(recording, expected)
+                accepted, advice = judge_tap(estimate, expected.frequencies_hz, has_tip)
             except InputError as error:
                 accepted, advice = False, str(error)
             _say(f"  {'kept' if accepted else 'not kept'}: {advice}")

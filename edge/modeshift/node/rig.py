@@ -7,9 +7,9 @@ from contextlib import closing
 import numpy as np
 
 from modeshift.beam import Beam
+from modeshift.diagnosis.baseline import expectation
 from modeshift.measurements import Reading, Recording
 from modeshift.node.sensor import Sensor
-from modeshift.physics.modes import modal_basis
 from modeshift.physics.shifts import cracked_frequencies_hz
 from modeshift.spectra.estimate import estimate_modes
 from modeshift_bridge import vibration
@@ -40,10 +40,10 @@ class Rig:
 
     def intact_readings(self, count: int) -> Iterator[Reading]:
         """Tap the intact beam, and measure each tap at the other end of the serial line."""
-        model_hz = modal_basis(self._beam.member).frequencies_hz
+        expected = expectation(self._beam.member, None)
         with closing(Sensor(self._beam)) as sensor, ThreadPoolExecutor(1) as hammer:
             taps = [hammer.submit(self.tap) for _ in range(count)]
             while (heard := sensor.poll()) or not taps[-1].done():
                 for recording in heard:
                     assert isinstance(recording, Recording)
-                    yield estimate_modes(recording, model_hz, from_baseline=False).reading()
+                    yield estimate_modes(recording, expected).reading()

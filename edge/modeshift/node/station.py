@@ -131,7 +131,7 @@ class Station:
         if correction and not BaselineStore(self._state_dir, self.beam).required().rate_sigma:
             # The baseline took its rate on trust, so it may hold the very error corrected here.
             item = replace(item, rate_sigma=math.hypot(item.rate_sigma, correction / 2))
-        estimate = estimate_modes(item, monitor.expected.frequencies_hz, from_baseline=True)
+        estimate = estimate_modes(item, monitor.expected)
         if not estimate.seen:  # as a report, this would keep a still beam from ever falling silent
             raise InputError("the last recording showed no mode of the beam: it needs a tap")
         return estimate.reading()

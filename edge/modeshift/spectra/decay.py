@@ -130,6 +130,7 @@ def _resonances(
         doubt = np.hypot(DOUBT * detuning * angle, decay * np.where(faint, 0.5, 0.15))
         doubt[main] = 0
         sigma = np.hypot(sigma, doubt)
+    angle = np.hypot(angle, decay)  # the undamped frequency
     hz = bin_hz / (2 * np.pi)
     columns = angle * hz, sigma * hz, decay / angle, abs(fit.amplitudes), state.snr / np.sqrt(early)
     return [Resonance(*row) for row in zip(*(c.tolist() for c in (*columns, steady)), strict=True)]

@@ -6,7 +6,8 @@ from typing import Literal
 import numpy as np
 
 from modeshift.arrays import Floats
-from modeshift.measurements import Reading, Recording
+from modeshift.errors import InputError
+from modeshift.measurements import Expected, Reading, Recording, Response
 from modeshift.spectra.ambient import ambient_resonances
 from modeshift.spectra.conditioning import MIN_SAMPLES, Signal, condition, live_axes
 from modeshift.spectra.decay import analyse_decay
@@ -38,6 +39,8 @@ class ModeEstimate:
     axis: int
     """Column of the recording that was used."""
     recording: Recording
+    side_frequencies_hz: Floats | None = None
+    side_sigma_hz: Floats | None = None
 
     @property
     def seen(self) -> int:
@@ -54,14 +57,12 @@ class ModeEstimate:
         )
 
 
-def estimate_modes(
-    recording: Recording, expected_hz: Floats | None, *, from_baseline: bool
-) -> ModeEstimate:
-    """Measure the modes near the (MODES,) `expected_hz`, on the axis that shows them best.
-
-    With nothing expected, the strongest resonances are numbered from the lowest.
-    """
-    trust = BASELINE if from_baseline else MODEL
+def estimate_modes(recording: Recording | Response, expected: Expected) -> ModeEstimate:
+    """Measure the modes near the expected ones, on the axis that shows them best."""
+    if isinstance(recording, Response):
+        raise InputError("modes are not yet estimated from a frequency response")
+    expected_hz = expected.frequencies_hz
+    trust = BASELINE if expected.is_measured else MODEL
     axes = live_axes(recording.samples)
     estimates = [_on_axis(recording, axis, expected_hz, trust) for axis in axes]
 

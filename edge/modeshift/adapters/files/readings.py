@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING
 
 from modeshift.adapters.files.read import read_file
 from modeshift.beam import Beam
-from modeshift.diagnosis.baseline import Baseline
+from modeshift.diagnosis.baseline import Baseline, expectation
 from modeshift.errors import InputError
 from modeshift.measurements import Reading, Recording
-from modeshift.physics.modes import modal_basis
 
 if TYPE_CHECKING:
     from modeshift.spectra.estimate import ModeEstimate
@@ -33,10 +32,7 @@ def measure(
     """The modes in the recording from `path`, numbered by the baseline or else the beam model."""
     from modeshift.spectra.estimate import estimate_modes  # a table does not wait for it
 
-    expected_hz = (
-        baseline.expected_hz(beam.member) if baseline else modal_basis(beam.member).frequencies_hz
-    )
     try:
-        return estimate_modes(recording, expected_hz, from_baseline=baseline is not None)
+        return estimate_modes(recording, expectation(beam.member, baseline))
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
