@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
 from modeshift.beam import Beam, Name, Text, validated
-from modeshift.errors import ConfigError
+from modeshift.errors import ConfigError, InputError
 
 MAX_BYTES = 1_000_000
 
@@ -52,6 +52,8 @@ class _Node(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 class Config(_Node, frozen=True, kw_only=True):
     beams: list[Beam]
+    path: Path | None = None
+    """The file that it was read from."""
 
     def __post_init__(self) -> None:
         names = [beam.name for beam in self.beams]
@@ -75,6 +77,17 @@ class Config(_Node, frozen=True, kw_only=True):
         if not chosen:
             raise ConfigError(f"no beam is named {name!r}; the configuration has {self._names()}")
         return chosen
+
+    def check_output(self, out: Path) -> None:
+        """Raise InputError if writing `out` could replace something that the node depends on."""
+        out, mqtt = out.resolve(), self.mqtt
+        files = (self.path, mqtt.password_file, mqtt.ca_file, mqtt.cert_file, mqtt.key_file)
+        if out in (file.resolve() for file in files if file):
+            raise InputError(f"{out} is part of the configuration; write to another file")
+        # A new file of another kind could be taken for a baseline or an alarm.
+        is_new_page = out.suffix in (".html", ".png") and not out.exists()
+        if out.is_relative_to(self.state_dir.resolve()) and not is_new_page:
+            raise InputError(f"{out} is in the state folder; write to a file outside it")
 
     def _names(self) -> str:
         return ", ".join(beam.name for beam in self.beams)
@@ -100,7 +113,7 @@ def load_config(path: Path) -> Config:
             beams.append(_beam(keys, index))
         rest = {key: value for key, value in table.items() if key not in _Beams.__struct_fields__}
         node = validated({"state_dir": "state", **rest}, _Node, dec_hook=resolve)
-        return Config(beams=beams, **asdict(node))
+        return Config(beams=beams, path=path, **asdict(node))
     except FileNotFoundError:
         raise ConfigError(
             f"{path}: no such configuration file; pass --config, or write one with modeshift init"

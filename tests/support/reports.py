@@ -1,11 +1,13 @@
 """Real reports in any number, without the cost of diagnosing each."""
 
+from contextlib import closing
 from datetime import timedelta
 from functools import cache
 
 import numpy as np
 from msgspec.structs import replace
 
+from modeshift.adapters.history.outbox import Store
 from modeshift.diagnosis.monitor import Monitor
 from modeshift.measurements import Reading
 from tests.support.cases import PAPER_BEAM
@@ -24,3 +26,9 @@ def report(number, beam="arm", alarm=False):
     """Its id is `number`, and it was made `number` hours after `NOW`."""
     time = NOW + timedelta(hours=number)
     return replace(_template(alarm), id=f"{number:032d}", beam=beam, time=time)
+
+
+def store_reports(state_dir, reports):
+    state_dir.mkdir(exist_ok=True)
+    with closing(Store(state_dir, 1_000_000)) as store:
+        store.add(reports)

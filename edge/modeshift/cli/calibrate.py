@@ -8,6 +8,7 @@ from modeshift.adapters.state.baselines import BaselineStore
 from modeshift.arrays import listed
 from modeshift.cli.confirmation import confirm_replacement, yes_option
 from modeshift.cli.options import beam_option, config_option, echo_json, existing_file, json_option
+from modeshift.cli.terminal import storable
 from modeshift.config import Config
 from modeshift.diagnosis.advice import blind_spots
 from modeshift.diagnosis.calibration import calibrate
@@ -18,7 +19,9 @@ from modeshift.diagnosis.calibration import calibrate
 @config_option
 @beam_option
 @click.option("--count", type=click.IntRange(1, 100_000), help="Live readings or taps to take.")
-@click.option("--note", default="", help="Text to keep with the baseline.")
+@click.option(
+    "--note", type=storable, default="", metavar="TEXT", help="Text to keep with the baseline."
+)
 @click.option(
     "--plot",
     type=click.Path(dir_okay=False, path_type=Path),

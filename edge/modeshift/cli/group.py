@@ -1,12 +1,14 @@
 """A command group that imports lazily and reports every user error as one line."""
 
 import gc
+import io
 import sys
 from importlib import import_module
 from typing import Any, NoReturn
 
 import click
 
+from modeshift.cli.terminal import printable
 from modeshift_bridge.errors import ModeshiftError
 
 
@@ -38,6 +40,9 @@ class LazyGroup(click.Group):
             formatter.write_dl(list(self.summaries.items()))
 
     def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            # A redirected output on Windows cannot encode every name or unit.
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             return super().invoke(ctx)
         except (click.exceptions.NoArgsIsHelpError, BrokenPipeError):
@@ -49,5 +54,5 @@ class LazyGroup(click.Group):
 
 
 def _fail(message: str) -> NoReturn:
-    click.echo(f"error: {' '.join(message.split())}", err=True)
+    click.echo(f"error: {printable(' '.join(message.split()))}", err=True)
     sys.exit(2)

@@ -4,6 +4,7 @@ from pathlib import Path
 import click
 
 from modeshift.cli.options import CONFIG_SETTINGS, echo_json, json_option
+from modeshift.cli.terminal import printable
 from modeshift.errors import ConfigError
 
 
@@ -21,6 +22,8 @@ def command(path: Path, as_json: bool) -> None:
             f"{path} already exists; edit it, or name another with --config"
         ) from None
     if as_json:
-        echo_json({"config": str(path)})
+        echo_json({"config": click.format_filename(path)})
     else:
-        click.echo(f"Wrote {path}. Describe your beam in it, then run modeshift plan.")
+        click.echo(
+            f"Wrote {printable(str(path))}. Describe your beam in it, then run modeshift plan."
+        )

@@ -8,6 +8,7 @@ from modeshift.adapters.state.baselines import BaselineStore
 from modeshift.arrays import listed
 from modeshift.cli.options import beam_option, config_option, echo_json, existing_file, json_option
 from modeshift.cli.spectrum import check_plot, plot_spectra
+from modeshift.cli.terminal import printable
 from modeshift.config import Config
 from modeshift.errors import BaselineError, InputError
 from modeshift.measurements import Recording
@@ -66,7 +67,7 @@ def _echo_object(name: str, estimate: ModeEstimate) -> None:
 
 def _echo_table(name: str, estimate: ModeEstimate) -> None:
     count, axes = estimate.recording.samples.shape
-    rate_hz = estimate.recording.rate_hz
+    name, rate_hz = printable(name), estimate.recording.rate_hz
     axis = f", channel {estimate.axis + 1} of {axes}" if axes > 1 else ""
     click.echo(f"{name}: {estimate.excitation}, {count / rate_hz:.1f} s at {rate_hz:.1f} Hz{axis}")
     for problem in estimate.problems.values():

@@ -7,6 +7,7 @@ from modeshift.adapters.history.queries import read_history
 from modeshift.adapters.state.atomic import write_atomically
 from modeshift.adapters.state.latch import Latch
 from modeshift.cli.options import beam_option, config_option, echo_json, json_option, since_option
+from modeshift.cli.terminal import printable
 from modeshift.config import Config
 from modeshift.page.render import Load, render
 
@@ -42,8 +43,9 @@ def command(
     reports = read_history(config.state_dir, beam.name, since)
     page = render(beam, reports, Latch(config.state_dir, beam.name).is_set, load, now)
     out = out or Path(f"{beam.name}-{now:%Y%m%d-%H%M%S}.html")
+    config.check_output(out)
     write_atomically(out, page.encode())
     if as_json:
-        echo_json({"beam": beam.name, "page": str(out)})
+        echo_json({"beam": beam.name, "page": click.format_filename(out)})
     else:
-        click.echo(f"Wrote {out}")
+        click.echo(f"Wrote {printable(str(out))}")

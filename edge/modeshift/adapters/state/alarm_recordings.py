@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from modeshift.adapters.state.atomic import replacing
+from modeshift.adapters.state.atomic import open_atomically
 from modeshift.measurements import Recording
 
 MAX_BYTES = 100_000_000
@@ -34,7 +34,7 @@ class AlarmRecordings:
             oldest.unlink()
         # Column by column, since a copy of an ambient window would set the daemon's peak memory.
         header = {"descr": "<f8", "fortran_order": True, "shape": (len(times_s), len(columns))}
-        with replacing(self._folder / f"{number:06d}-{report_id}.npy") as file:
+        with open_atomically(self._folder / f"{number:06d}-{report_id}.npy") as file:
             np.lib.format.write_array_header_1_0(file, header)
             for column in columns:
                 file.write(np.ascontiguousarray(column, "<f8").data)

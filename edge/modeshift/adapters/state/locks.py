@@ -1,15 +1,18 @@
 """Agreements between processes, as file locks: the kernel undoes them when the holder dies."""
 
-import fcntl
 import os
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
+from filelock import lock_descriptor
+
 from modeshift.errors import StateError
 
-_PATIENCE_S = 1.0
+_TAKING_TRIES = 500
+_ASKING_TRIES = 10
+_RETRY_S = 0.002
 
 
 def claim_state_dir(state_dir: Path) -> AbstractContextManager[None]:
@@ -18,7 +21,7 @@ def claim_state_dir(state_dir: Path) -> AbstractContextManager[None]:
 
 
 def daemon_is_running(state_dir: Path) -> bool:
-    return _is_held(state_dir / "daemon.lock")
+    return _is_held(state_dir / "daemon.lock", _ASKING_TRIES)
 
 
 def request_port(state_dir: Path, beam: str) -> AbstractContextManager[None]:
@@ -27,7 +30,8 @@ def request_port(state_dir: Path, beam: str) -> AbstractContextManager[None]:
 
 
 def port_is_requested(state_dir: Path, beam: str) -> bool:
-    return _is_held(_port_lock(state_dir, beam))
+    """For the daemon, which alone asks, and must not wait."""
+    return _is_held(_port_lock(state_dir, beam), tries=1)
 
 
 def _port_lock(state_dir: Path, beam: str) -> Path:
@@ -43,31 +47,28 @@ def _hold(path: Path, taken: str) -> Iterator[None]:
     except OSError as error:
         raise StateError(f"cannot use `state_dir` {path.parent}: {error.strerror}") from error
     try:
-        # Asking whether a lock is held takes it for an instant, hence the retries.
-        deadline_s = time.monotonic() + _PATIENCE_S
-        while not _take(descriptor, fcntl.LOCK_EX):
-            if time.monotonic() > deadline_s:
-                raise StateError(taken)
-            time.sleep(0.02)
+        if not _take(descriptor, _TAKING_TRIES):
+            raise StateError(taken)
         yield
     finally:
         os.close(descriptor)
 
 
-def _is_held(path: Path) -> bool:
+def _is_held(path: Path, tries: int) -> bool:
     try:
         descriptor = os.open(path, os.O_RDONLY)
     except OSError:
         return False
     try:
-        return not _take(descriptor, fcntl.LOCK_SH)
+        return not _take(descriptor, tries)
     finally:
         os.close(descriptor)
 
 
-def _take(descriptor: int, kind: int) -> bool:
-    try:
-        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
+def _take(descriptor: int, tries: int) -> bool:
+    """Asking whether a lock is held takes it for an instant, so one refusal proves nothing."""
+    for _ in range(tries - 1):
+        if lock_descriptor(descriptor, blocking=False):
+            return True
+        time.sleep(_RETRY_S)
+    return lock_descriptor(descriptor, blocking=False)
