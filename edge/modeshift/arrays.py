@@ -3,12 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from modeshift_bridge import MODES as MODES
+
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 
-MODES = 8
-"""Bending modes in use. A per-mode array always has this length, with NaN for a mode not seen."""
-
+# A per-mode array always has the length MODES, with NaN for a mode not seen.
 IDENTITY = np.eye(MODES)
 
 

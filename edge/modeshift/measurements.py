@@ -42,7 +42,10 @@ class Reading(Struct, frozen=True):
     frequencies_hz: Floats | None = None
     rfs: Floats | None = None
     sigma_hz: Floats | None = None
-    """Standard error of each frequency: the estimator's, or that of the rounding in a text."""
+    """Standard error of each frequency: the estimator's, or that of the rounding in a text.
+
+    Beside `rfs` it is the standard error of each shift, in the shifts' own units and not in Hz.
+    """
     rate_sigma: float = 0.0
     """Relative standard error of the sample rate, which moves all modes alike."""
     temperature_c: float | None = None

@@ -1,23 +1,37 @@
 """Lines that each hold one reading of a beam's natural frequencies. No I/O."""
 
 import math
+import re
 from collections import Counter
+from contextlib import suppress
 from itertools import pairwise
-from typing import Annotated
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Raw, Struct
 
+from modeshift_bridge import MODES
+from modeshift_bridge.labels import Unit, label_of
 from modeshift_bridge.lines import LineSplitter
+from modeshift_bridge.rounding import SIGMA_PER_STEP, Rounding, form_of
 
-MAX_MODES = 8
+_SCALAR = re.compile(r'"([^"]+)"\s*:((?:"[^"]*"|[^,{}\[\]"])*)(?=[,}])')
 
 
 class Frequencies(Struct, frozen=True):
-    """Mode 1 first, with None for a mode not seen."""
+    """Mode 1 first, with None for a mode not seen. The errors are those of the rounding."""
 
-    hz: list[float | None] = msgspec.field(name="f")
-    temperature_c: Annotated[float, Meta(ge=-100, le=1000)] | None = None
+    hz: list[float | None]
+    sigma_hz: list[float | None]
+    side_hz: list[float | None]
+    """Empty where the line has no side plane."""
+    side_sigma_hz: list[float | None]
+    temperature_c: float | None
+    """As the thermometer gave it, if that was a number."""
+
+
+class _JsonLine(Struct):
+    f: list[Raw]
+    side: list[Raw] | None = None
 
 
 class FrequencyDecoder:
@@ -28,34 +42,70 @@ class FrequencyDecoder:
         self.last_fault: str | None = None
         self._faults = faults
         self._lines = LineSplitter(faults)
+        self._rounding = Rounding()
 
     def feed(self, data: bytes) -> list[Frequencies]:
         found = []
         for line in self._lines.feed(data):
             try:
-                found.append(self._parse(line.strip()))
+                found.append(self._parse(line.decode(errors="replace").strip()))
                 self.last_fault = None
             except (ValueError, RecursionError, msgspec.DecodeError) as error:
                 self._faults["bad_lines"] += 1
                 self.last_fault = f"skipped the line {repr(line[:60])[1:]}: {error}"
         return found
 
-    def _parse(self, line: bytes) -> Frequencies:
-        if line.startswith(b"{"):
-            reading = msgspec.json.decode(line, type=Frequencies)
-        else:
-            fields = [field.strip() for field in line.split(b",")]
-            if fields[MAX_MODES:] == [b""]:  # a sketch that prints a comma after every value
-                fields.pop()
-            try:
-                reading = Frequencies([float(field) if field else None for field in fields])
-            except ValueError:
-                raise ValueError("not numbers separated by commas") from None
-            if len(fields) < self.mode_count:
-                raise ValueError(f"{len(fields)} values where the baseline has {self.mode_count}")
-        seen = [hz for hz in reading.hz if hz is not None]
-        if not seen or len(reading.hz) > MAX_MODES:
-            raise ValueError(f"a reading holds 1 to {MAX_MODES} frequencies")
-        if not all(low < high for low, high in pairwise([0.0, *seen, math.inf])):
-            raise ValueError("frequencies must be finite, positive and ascending")
-        return reading
+    def _parse(self, line: str) -> Frequencies:
+        main, side, celsius = _json_fields(line) if line.startswith("{") else self._fields(line)
+        hz, side_hz = _plane(main), _plane(side)
+        if not any(hz + side_hz):
+            raise ValueError(f"a reading holds 1 to {MODES} frequencies")
+        padded = main + [""] * (MODES - len(main)) + side
+        row = tuple(form_of(field) if field else None for field in padded)
+        self._rounding.learn(row)
+        steps = self._rounding.steps(row)
+        sigmas = [None if math.isnan(step) else step * SIGMA_PER_STEP for step in steps]
+        return Frequencies(hz, sigmas[: len(hz)], side_hz, sigmas[MODES:], celsius)
+
+    def _fields(self, line: str) -> tuple[list[str], list[str], None]:
+        fields = [field.strip() for field in line.split(",")]
+        if fields[MODES:] == [""]:  # Some sketches print a comma after every value.
+            fields.pop()
+        if any(_plane(fields)) and len(fields) < self.mode_count:
+            raise ValueError(f"{len(fields)} values where the baseline has {self.mode_count}")
+        return fields, [], None
+
+
+def _json_fields(line: str) -> tuple[list[str], list[str], float | None]:
+    """Both planes' numbers as written, and the temperature."""
+    celsius = None
+    # A failed thermometer prints `nan` or nothing, which is no JSON and must not cost the reading.
+    for member in reversed(list(_SCALAR.finditer(line))):
+        label = label_of(member[1])
+        if label.quantity == "temperature":
+            line = f"{line[: member.start(2)]}null{line[member.end(2) :]}"
+            unit = label.unit or Unit("temperature")
+            with suppress(ValueError):
+                value = float(member[2].strip(' "')) * unit.scale + unit.offset
+                is_better = celsius is None or label.is_plain
+                if unit.dimension == "temperature" and math.isfinite(value) and is_better:
+                    celsius = value
+    decoded = msgspec.json.decode(line, type=_JsonLine)
+    main, side = (
+        [bytes(raw).decode().replace("null", "") for raw in plane or []]
+        for plane in (decoded.f, decoded.side)
+    )
+    return main, side, celsius
+
+
+def _plane(fields: list[str]) -> list[float | None]:
+    try:
+        hz = [float(field) if field else None for field in fields]
+    except ValueError:
+        raise ValueError("not numbers separated by commas") from None
+    if len(hz) > MODES:
+        raise ValueError(f"a reading holds 1 to {MODES} frequencies")
+    seen = [value for value in hz if value is not None]
+    if not all(low < high for low, high in pairwise([0.0, *seen, math.inf])):
+        raise ValueError("frequencies must be finite, positive and ascending")
+    return hz

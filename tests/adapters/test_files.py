@@ -10,7 +10,7 @@ import pyuff
 from scipy.io import savemat, wavfile
 
 from modeshift.adapters.files import limits
-from modeshift.adapters.files.read import read_file
+from modeshift.adapters.files.formats import read_file
 from modeshift.errors import InputError
 
 NOON = datetime(2027, 1, 31, 12, tzinfo=UTC)

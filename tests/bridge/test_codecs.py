@@ -1,4 +1,3 @@
-import json
 import tracemalloc
 from binascii import crc_hqx
 from collections import Counter
@@ -184,7 +183,6 @@ def test_frequency_lines(line, expected):
             b'{"\xff": 1}',
             b'{"a":' + b"[" * 999,
         ),
-        json.dumps({"f": [4.0], "temperature_c": -999}).encode(),
     ],
 )
 def test_a_bad_frequency_line_is_counted_and_skipped(line):

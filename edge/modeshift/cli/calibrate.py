@@ -3,10 +3,12 @@ from pathlib import Path
 
 import click
 
+from modeshift.adapters.files.options import ReadOptions
 from modeshift.adapters.files.readings import readings_from
 from modeshift.adapters.state.baselines import BaselineStore
 from modeshift.arrays import listed
 from modeshift.cli.confirmation import confirm_replacement, yes_option
+from modeshift.cli.file_options import file_options
 from modeshift.cli.options import beam_option, config_option, echo_json, existing_file, json_option
 from modeshift.cli.terminal import storable
 from modeshift.config import Config
@@ -18,6 +20,7 @@ from modeshift.diagnosis.calibration import calibrate
 @click.argument("files", nargs=-1, type=existing_file)
 @config_option
 @beam_option
+@file_options
 @click.option("--count", type=click.IntRange(1, 100_000), help="Live readings or taps to take.")
 @click.option(
     "--note", type=storable, default="", metavar="TEXT", help="Text to keep with the baseline."
@@ -38,6 +41,7 @@ def command(
     plot: Path | None,
     yes: bool,
     as_json: bool,
+    read_options: ReadOptions,
 ) -> None:
     """Store the baseline of an intact beam: from tables or recordings, or else from its sensor."""
     beam = config.beam(beam_name)
@@ -45,7 +49,7 @@ def command(
         raise click.UsageError("--count and --plot are for the live sensor, not for files")
     confirm_replacement(config, beam, yes)
     if files:
-        readings = list(readings_from(files, beam, None))
+        readings = list(readings_from(files, beam, None, read_options))
     else:
         from modeshift.cli.guided import collect_readings
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from modeshift.adapters.bundles.beam_models import models_for
+from modeshift.adapters.files.options import ReadOptions
 from modeshift.adapters.files.readings import readings_from
 from modeshift.adapters.state.baselines import BaselineStore
 from modeshift.beam import Beam
@@ -24,11 +25,12 @@ def print_reports(
     beam: Beam,
     state_dir: Path,
     as_json: bool,
+    read_options: ReadOptions,
     judge_with: Callable[[Diagnoser], Judge],
 ) -> None:
     baseline = BaselineStore(state_dir, beam).current()
     judge = judge_with(Diagnoser(beam, baseline, models_for(beam, state_dir)))
-    for reading in readings_from(files, beam, baseline):
+    for reading in readings_from(files, beam, baseline, read_options):
         report = judge(reading, datetime.now(UTC))
         if as_json:
             echo_json(report)

@@ -2,6 +2,8 @@ from pathlib import Path
 
 import click
 
+from modeshift.adapters.files.options import ReadOptions
+from modeshift.cli.file_options import file_options
 from modeshift.cli.judging import print_reports
 from modeshift.cli.options import beam_option, config_option, existing_file, json_option
 from modeshift.config import Config
@@ -11,8 +13,17 @@ from modeshift.config import Config
 @click.argument("files", nargs=-1, required=True, type=existing_file)
 @config_option
 @beam_option
+@file_options
 @json_option
-def command(files: tuple[Path, ...], config: Config, beam_name: str | None, as_json: bool) -> None:
+def command(
+    files: tuple[Path, ...],
+    config: Config,
+    beam_name: str | None,
+    as_json: bool,
+    read_options: ReadOptions,
+) -> None:
     """Judge each table row or recording in FILES alone, in order."""
     beam = config.beam(beam_name)
-    print_reports(files, beam, config.state_dir, as_json, lambda diagnoser: diagnoser.judge)
+    print_reports(
+        files, beam, config.state_dir, as_json, read_options, lambda diagnoser: diagnoser.judge
+    )

@@ -2,16 +2,17 @@ from pathlib import Path
 
 import click
 
-from modeshift.adapters.files.read import read_file
+from modeshift.adapters.files.formats import read_file
+from modeshift.adapters.files.options import ReadOptions
 from modeshift.adapters.files.readings import measure
 from modeshift.adapters.state.baselines import BaselineStore
 from modeshift.arrays import listed
+from modeshift.cli.file_options import file_options
 from modeshift.cli.options import beam_option, config_option, echo_json, existing_file, json_option
 from modeshift.cli.spectrum import check_plot, plot_spectra
 from modeshift.cli.terminal import printable
 from modeshift.config import Config
 from modeshift.errors import BaselineError, InputError
-from modeshift.measurements import Recording
 from modeshift.spectra.estimate import ModeEstimate
 
 
@@ -19,6 +20,7 @@ from modeshift.spectra.estimate import ModeEstimate
 @click.argument("files", nargs=-1, required=True, type=existing_file)
 @config_option
 @beam_option
+@file_options
 @click.option(
     "--plot",
     type=click.Path(dir_okay=False, path_type=Path),
@@ -26,7 +28,12 @@ from modeshift.spectra.estimate import ModeEstimate
 )
 @json_option
 def command(
-    files: tuple[Path, ...], config: Config, beam_name: str | None, plot: Path | None, as_json: bool
+    files: tuple[Path, ...],
+    config: Config,
+    beam_name: str | None,
+    plot: Path | None,
+    as_json: bool,
+    read_options: ReadOptions,
 ) -> None:
     """Measure the frequency, standard error and damping of each mode in each recording."""
     beam = config.beam(beam_name)
@@ -39,8 +46,8 @@ def command(
         baseline = None
     plotted = []
     for path in files:
-        recording = read_file(path, beam.sensor.sample_rate_hz)
-        if not isinstance(recording, Recording):
+        recording = read_file(path, beam.sensor.sample_rate_hz, beam.name, read_options)
+        if isinstance(recording, list):
             raise InputError(f"{path} is a frequency table, not a recording; locate reads it")
         estimate = measure(path, recording, beam, baseline)
         (_echo_object if as_json else _echo_table)(click.format_filename(path), estimate)

@@ -2,6 +2,8 @@ from pathlib import Path
 
 import click
 
+from modeshift.adapters.files.options import ReadOptions
+from modeshift.cli.file_options import file_options
 from modeshift.cli.judging import print_reports
 from modeshift.cli.options import beam_option, config_option, existing_file, json_option
 from modeshift.config import Config
@@ -12,13 +14,25 @@ from modeshift.diagnosis.monitor import Monitor
 @click.argument("files", nargs=-1, required=True, type=existing_file)
 @config_option
 @beam_option
+@file_options
 @json_option
-def command(files: tuple[Path, ...], config: Config, beam_name: str | None, as_json: bool) -> None:
+def command(
+    files: tuple[Path, ...],
+    config: Config,
+    beam_name: str | None,
+    as_json: bool,
+    read_options: ReadOptions,
+) -> None:
     """Pass the readings in FILES, in order, through the daemon's alarm logic.
 
     The live alarm and history are neither read nor changed.
     """
     beam = config.beam(beam_name)
     print_reports(
-        files, beam, config.state_dir, as_json, lambda diagnoser: Monitor(diagnoser).observe
+        files,
+        beam,
+        config.state_dir,
+        as_json,
+        read_options,
+        lambda diagnoser: Monitor(diagnoser).observe,
     )

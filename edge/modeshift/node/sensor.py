@@ -119,8 +119,18 @@ class Sensor:
 
 
 def _reading(line: Frequencies) -> Reading:
-    padded = line.hz + [None] * (MODES - len(line.hz))
-    return Reading(np.array(padded, dtype=float), temperature_c=line.temperature_c)
+    hz, sigma_hz, side_hz, side_sigma_hz = (
+        np.array(values + [None] * (MODES - len(values)), dtype=float)
+        for values in (line.hz, line.sigma_hz, line.side_hz, line.side_sigma_hz)
+    )
+    has_side = any(line.side_hz)
+    return Reading(
+        hz,
+        sigma_hz=sigma_hz,
+        temperature_c=line.temperature_c,
+        side_hz=side_hz if has_side else None,
+        side_sigma_hz=side_sigma_hz if has_side else None,
+    )
 
 
 def port_of(beam: Beam) -> str:

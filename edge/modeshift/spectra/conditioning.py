@@ -9,7 +9,7 @@ from modeshift.arrays import Flags, Floats
 from modeshift.errors import InputError
 from modeshift.measurements import Recording
 from modeshift.spectra.faults import clipped, frozen_tail, is_dead, repeated_share, spikes
-from modeshift.spectra.timebase import Grid, on_grid
+from modeshift.spectra.resampling import Grid, on_grid
 
 MIN_SAMPLES = 256
 MAX_AXES = 4

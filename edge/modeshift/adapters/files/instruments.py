@@ -83,7 +83,12 @@ def read_uff(path: Path) -> Contents:
     with parsing(path, "UFF"):
         file = pyuff.UFF(str(path))
         sets = [file.read_sets(int(index)) for index in np.flatnonzero(file.get_set_types() == 58)]
+        ratios = [s for s in sets if s["func_type"] == 4]
         sets = [s for s in sets if s["func_type"] in UFF_TIME_RESPONSES and np.isrealobj(s["data"])]
+        if ratios and not sets:
+            alike = [s for s in ratios if np.array_equal(s["x"], ratios[0]["x"])]
+            responses = [Channel("response", s["data"]) for s in alike]
+            return [Channel("frequency_hz", ratios[0]["x"]), *responses], None
         if not sets:
             raise InputError(f"{path}: the file holds no time response (UFF dataset 58)")
         times_s = sets[0]["x"]

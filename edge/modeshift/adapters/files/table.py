@@ -12,11 +12,12 @@ from modeshift.adapters.files.sheets import Row, Sheet
 from modeshift.arrays import MODES
 from modeshift.errors import InputError
 from modeshift.measurements import Reading
+from modeshift_bridge.rounding import SIGMA_PER_STEP, Rounding, form_of
 
 T = TypeVar("T")
 
 MAX_ROWS = 500_000
-MODE_NAME = re.compile(r"(f|rfs)0?([1-9]\d?)(?:hz)?")
+MODE_NAME = re.compile(r"(f|rfs|side|siderfs)0?([1-9]\d?)(?:hz)?")
 TIME_NAME = re.compile(r"(?:date|time|datetime|timestamp)(?:utc)?")
 UNIT = re.compile(r"\s*(?:hz|°c|-|[(\[].*[)\]])\s*", re.IGNORECASE)
 SUMMARIES = frozenset({"total", "totals", "sum", "mean", "average"})
@@ -52,6 +53,12 @@ def read_table(sheet: Sheet, header: Row) -> list[Reading]:
         except ValueError as error:
             raise sheet.error(row.line, header.cells[index or 0], error) from None
 
+    sides = [
+        (m, columns[key])
+        for m in range(MODES)
+        if (key := f"side{kind.removeprefix('f')}{m + 1}") in columns
+    ]
+    rounding = Rounding()
     readings: list[Reading] = []
     for row in sheet.below(header):
         if is_summary(row):
@@ -68,10 +75,20 @@ def read_table(sheet: Sheet, header: Row) -> list[Reading]:
                     cause = f"{value:g} Hz is not above the mode before it, {below_hz:g} Hz"
                     raise sheet.error(row.line, header.cells[index], cause)
                 below_hz = value
+        side = np.full(MODES, np.nan)
+        for mode, index in sides:
+            side[mode] = cell(row, index, _frequency if kind == "f" else _shift)
+        forms = tuple(form_of(repr(v)) if v == v else None for v in np.r_[values, side].tolist())
+        rounding.learn(forms)
+        sigmas = np.array(rounding.steps(forms)) * SIGMA_PER_STEP
         readings.append(
             Reading(
                 frequencies_hz=values if kind == "f" else None,
                 rfs=values if kind == "rfs" else None,
+                sigma_hz=sigmas[:MODES],
+                side_hz=side if sides and kind == "f" else None,
+                side_rfs=side if sides and kind == "rfs" else None,
+                side_sigma_hz=sigmas[MODES:] if sides else None,
                 temperature_c=cell(row, columns.get("temperature_c"), _temperature),
                 time=cell(_with_date(row, columns), columns.get("time"), moment),
             )

@@ -1,0 +1,87 @@
+"""From named columns of numbers to frequency response functions."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from modeshift.adapters.files.channels import MAX_CHANNELS, Channel
+from modeshift.errors import InputError
+from modeshift.measurements import Response
+from modeshift_bridge.labels import Unit, label_of
+
+_PARTS = ("real", "imaginary", "phase")
+
+
+def frequency_axis(channels: Sequence[Channel]) -> Channel | None:
+    """The first column named as frequencies, if they rise."""
+    for channel in channels:
+        if label_of(channel.name).quantity == "frequency":
+            steps = np.diff(channel.values[np.isfinite(channel.values)])
+            return channel if steps.size and (steps > 0).all() else None
+    return None
+
+
+def to_response(
+    path: Path, axis: Channel, channels: Sequence[Channel]
+) -> tuple[Response, list[Channel]]:
+    """The responses along `axis`, and the channels that they were made of."""
+    unit = label_of(axis.name).unit or Unit("frequency")
+    if unit.dimension != "frequency":
+        raise InputError(f"{path}: the unit of {axis.name} is not known; give it in Hz")
+    real, imaginary, phases = (
+        [channel for channel in channels if label_of(channel.name).quantity == part]
+        for part in _PARTS
+    )
+    sizes = [channel for channel in channels if _is_size(channel)]
+    sizes = [c for c in sizes if label_of(c.name).quantity == "magnitude"] or sizes
+    if real and len(real) == len(imaginary):
+        used = real + imaginary
+        values = [x.values + 1j * y.values for x, y in zip(real, imaginary, strict=True)]
+    elif sizes and len(sizes) == len(phases):
+        used = sizes + phases
+        pairs = zip(sizes, phases, strict=True)
+        values = [_size(path, size) * np.exp(1j * _radians(phase)) for size, phase in pairs]
+    else:
+        used, values = sizes, [_size(path, size) for size in sizes]
+    if not 1 <= len(values) <= MAX_CHANNELS:
+        raise InputError(
+            f"{path}: beside its frequencies, a response needs 1 to {MAX_CHANNELS} magnitudes, "
+            "or pairs of real and imaginary parts"
+        )
+    table = np.column_stack(values)
+    known = np.isfinite(axis.values) & np.isfinite(table).all(axis=1)
+    return Response(axis.values[known] * unit.scale, table[known]), used
+
+
+def _is_size(channel: Channel) -> bool:
+    """A response is named after its ratio as often as not, as in `H (g/N)`."""
+    label = label_of(channel.name)
+    if label.quantity == "other":
+        return label.unit is not None or "mag" in channel.name.lower()
+    return label.quantity not in (*_PARTS, "frequency", "counter")
+
+
+def _size(path: Path, channel: Channel) -> NDArray[Any]:
+    label, values = label_of(channel.name), channel.values
+    if np.iscomplexobj(values):
+        return values
+    if "db" in channel.name.lower():
+        return 10 ** (values.clip(max=1000) / 20)
+    if (values < 0).any():
+        raise InputError(
+            f"{path}: {channel.name or 'a column'} is negative in places, so it is no magnitude; "
+            "head it with (dB), or as a real or imaginary part"
+        )
+    return np.sqrt(values) if label.quantity == "power" else values
+
+
+def _radians(phase: Channel) -> NDArray[Any]:
+    unit = label_of(phase.name).unit
+    if unit and unit.dimension == "angle":
+        return phase.values * unit.scale
+    # In radians, no step from line to line exceeds a full turn.
+    is_degrees = np.nanmax(np.abs(np.diff(phase.values))) > 6.3
+    return np.radians(phase.values) if is_degrees else phase.values
