@@ -25,8 +25,8 @@ class SensorSettings(Struct, frozen=True):
     baud: Annotated[int, Meta(ge=300, le=12_000_000)] = 115200
     input: Input = "frequencies"
     sample_rate_hz: Annotated[float, Meta(ge=1, le=1e6)] | None = None
-    tap_s: Annotated[float, Meta(ge=1, le=120)] = 10.0
-    """Seconds recorded after a tap."""
+    tap_s: Annotated[float, Meta(ge=1, le=120)] | None = None
+    """Seconds recorded after a tap; by default as many as the member's lowest mode needs."""
     ambient_every_s: Annotated[float, Meta(ge=0, le=1e7)] = 3600.0
     """Seconds between analyses of ambient vibration; 0 turns them off."""
     silent_after_s: Annotated[float, Meta(gt=0, le=1e8)] = 7500.0
@@ -99,7 +99,7 @@ def _in_plain_words(message: str) -> str:
     key = place.strip("`").rpartition(".")[2]
     if key in _CHOICES:
         cause = f"Expected one of {', '.join(get_args(_CHOICES[key]))}"
-    elif "regex" in cause and key in ("name", "gateway"):
+    elif "regex" in cause and key in ("name", "gateway", "client_id"):
         cause = "Expected 1 to 64 letters, digits, `_`, `.` and `-`, the first not `.` or `-`"
     elif "regex" in cause:
         cause = "Expected some text"

@@ -1,8 +1,9 @@
 """The TOML configuration file."""
 
+import re
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
@@ -12,12 +13,19 @@ from modeshift.errors import ConfigError, InputError
 
 MAX_BYTES = 1_000_000
 
+MqttVersion = Literal["5", "3.1.1"]
+
 
 class MqttConfig(Struct, frozen=True, forbid_unknown_fields=True):
     host: Text = "127.0.0.1"
     port: Annotated[int, Meta(ge=1, le=65535)] = 1883
     gateway: Name | None = None
     """This node's name on the broker."""
+    client_id: Name | None = None
+    prefix: str = "modeshift"
+    """The first level, or levels, of every topic."""
+    protocol: MqttVersion | None = None
+    """By default 5, and 3.1.1 with a broker that refuses 5."""
     username: Text | None = None
     password_file: Path | None = None
     password_env: Text | None = None
@@ -28,6 +36,8 @@ class MqttConfig(Struct, frozen=True, forbid_unknown_fields=True):
     home_assistant: bool = False
 
     def __post_init__(self) -> None:
+        if len(self.prefix) > 200 or not re.fullmatch(r"[\w.-]+(/[\w.-]+)*", self.prefix):
+            raise ValueError("`prefix` must be names of letters, digits, _ . and -, joined by /")
         if self.password_file and self.password_env:
             raise ValueError("`password_file` cannot go with `password_env`")
         # A certificate without `tls` is refused, lest its owner think the link is encrypted.

@@ -1,9 +1,8 @@
-"""A serial port, read in bulk."""
+"""A serial port, read in bulk through pyserial's portable calls."""
 
 import errno
-import os
-import select
-import termios
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import serial
@@ -12,13 +11,14 @@ from modeshift_bridge.errors import ModeshiftError
 
 MAX_READ_BYTES = 65536
 BY_SOCKET = Path("/dev/serial/by-path")
+LOOPBACK = "socket://127.0.0.1:"
+"""Leads the name of a simulated sensor on a system that has no pseudo-terminals."""
 
-# What pyserial raises for a missing or vanished device; termios.error is no OSError.
-_FAILURES = (OSError, termios.error, ValueError)
-_ADVICE: dict[int | None, str] = {
-    errno.ENOENT: "no such port; check the cable, and list ports with modeshift probe",
-    errno.EACCES: "permission denied; add this user to the group dialout",
-}
+_CHUNK_BYTES = 4000
+"""Linux hands over just under 4096 bytes at a time, so after a shorter read none are left."""
+_NAP_S = 0.005
+_MISSING = "no such port; check the cable, and list ports with modeshift probe"
+_DENIED = "permission denied; add this user to the group dialout"
 
 
 class PortError(ModeshiftError):
@@ -34,38 +34,72 @@ class Port:
 
     def __init__(self, path: str, baud: int) -> None:
         self.path = path
+        opener = serial.serial_for_url if path.startswith(LOOPBACK) else serial.Serial
         try:
-            self._serial = serial.Serial(path, baud, timeout=0, exclusive=True)
-        except _FAILURES as error:
-            number = getattr(error, "errno", None)
-            if number in (errno.EAGAIN, errno.EBUSY):
-                raise PortBusyError(f"{path}: another program has the port open") from error
-            cause = _ADVICE.get(number, f"not a usable port ({error})")
-            raise PortError(f"{path}: {cause}") from error
-        self._readable = select.poll()
-        self._readable.register(self._serial.fileno(), select.POLLIN)
+            self._serial = opener(path, baud, timeout=0, exclusive=True)
+        except Exception as error:  # each system's driver fails with errors of its own
+            raise _refusal(path, error) from error
+        if hasattr(self._serial, "set_buffer_size"):  # Windows buffers only 4 kB unless asked
+            self._serial.set_buffer_size(rx_size=MAX_READ_BYTES)
+        self._device = _device(path)
 
-    def read(self, timeout_s: float) -> bytes:
-        """All that has arrived, up to `MAX_READ_BYTES`, waiting for the first byte only."""
-        data = b""
-        try:
-            while len(data) < MAX_READ_BYTES and self._readable.poll(
-                0 if data else timeout_s * 1e3
-            ):
-                if not (more := os.read(self._serial.fileno(), MAX_READ_BYTES - len(data))):
-                    raise OSError  # readable yet empty is how a hang-up shows
-                data += more
-            if not data and not os.path.samestat(
-                Path(self.path).stat(), os.fstat(self._serial.fileno())
-            ):
-                raise OSError  # the name has passed to another device
-        except OSError as error:
-            if not data:  # otherwise the next read fails in the same way
-                raise PortError(f"{self.path}: the sensor was unplugged") from error
+    def read(self, timeout_s: float = 0.0) -> bytes:
+        """All that has arrived, up to about `MAX_READ_BYTES`, waiting for the first byte only."""
+        deadline_s = time.monotonic() + timeout_s
+        while not (data := self._arrived()) and timeout_s:
+            if time.monotonic() > deadline_s:
+                self.check_name()
+                break
+            time.sleep(_NAP_S)
         return data
 
+    def check_name(self) -> None:
+        """Raise PortError if the port's name has gone, or passed to another device."""
+        if _device(self.path) != self._device:
+            raise self._unplugged()
+
+    def fileno(self) -> int:
+        """Not on Windows."""
+        return self._serial.fileno()
+
     def close(self) -> None:
-        self._serial.close()
+        with suppress(OSError):
+            self._serial.close()
+
+    def _arrived(self) -> bytes:
+        data = b""
+        try:
+            while len(data) < MAX_READ_BYTES:
+                data += (more := self._serial.read(MAX_READ_BYTES))
+                if len(more) < _CHUNK_BYTES:
+                    break
+        except OSError as error:
+            if not data:  # otherwise the next read fails in the same way
+                raise self._unplugged() from error
+        return data
+
+    def _unplugged(self) -> PortError:
+        return PortError(f"{self.path}: the sensor was unplugged")
+
+
+def _refusal(path: str, error: Exception) -> PortError:
+    # On Windows pyserial gives the cause only as text, and a port in use is one that is denied.
+    number, text = getattr(error, "errno", None), str(error)
+    if number in (errno.EAGAIN, errno.EBUSY) or "PermissionError" in text:
+        return PortBusyError(f"{path}: another program has the port open")
+    if number == errno.ENOENT or "FileNotFoundError" in text:
+        return PortError(f"{path}: {_MISSING}")
+    return PortError(
+        f"{path}: {_DENIED if number == errno.EACCES else f'not a usable port ({text})'}"
+    )
+
+
+def _device(path: str) -> tuple[int, int] | None:
+    """None for a name that is no file, such as COM3."""
+    with suppress(OSError):
+        found = Path(path).stat()
+        return found.st_dev, found.st_ino
+    return None
 
 
 def socket_name(path: str) -> str | None:

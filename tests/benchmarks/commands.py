@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from modeshift.adapters.history.outbox import Store
+from modeshift.adapters.history.outbox import Outbox
 from tests.support.commands import Commands
 from tests.support.node import CRACKED_HZ, HEALTHY_HZ
 from tests.support.reports import report
@@ -80,7 +80,7 @@ def run(scale):
         site = Outdoors(np.random.SeedSequence().entropy)
         cli.json("calibrate", write_table(folder / "intact.csv", site.readings(BASELINE_HOURS)))
         year = write_table(folder / "year.csv", site.readings(rows))
-        with closing(Store(folder / "state", rows)) as store:
+        with closing(Outbox(folder / "state", rows)) as store:
             store.add([report(number, alarm=number > rows / 2) for number in range(rows)])
         for command in (["replay", year], ["history"], ["report", "--out", folder / "page.html"]):
             seconds = cpu_s(MODESHIFT, *command, *config)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from modeshift.capture.recorder import AMBIENT_S
+from modeshift.capture.plan import Plan
 from modeshift_bridge.simulator import FRAME_SAMPLES
 from modeshift_bridge.vibration import quiet, random_forcing, tap
 from tests.support.broker import Broker, Subscriber
@@ -40,7 +40,7 @@ def _measure(form, taps):
     signal = [tap(CRACKED_HZ, rng, seconds=TAP_EVERY_S) for _ in range(taps)]
     tapped = board.packets(np.concatenate([quiet(rng, seconds=2), *signal]))
     # It swells slowly, so that its start is no tap.
-    wind = random_forcing(CRACKED_HZ, rng, seconds=AMBIENT_S + 5)
+    wind = random_forcing(CRACKED_HZ, rng, seconds=Plan().ambient_s + 5)
     windy = board.packets(wind * np.minimum(np.arange(len(wind)) / (20 * NOMINAL_HZ), 1))
     names = [f"beam-{number}" for number in range(SENSORS)]
     with (

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from modeshift.adapters.history.outbox import Store
+from modeshift.adapters.history.outbox import Outbox
 from modeshift_bridge.simulator import frequency_line
 from tests.support.broker import Broker, Subscriber
 from tests.support.node import HEALTHY_HZ, Node
@@ -40,7 +40,7 @@ def _memory_mb(process):
 def _backlog():
     ids = []
     with _node() as node:
-        with closing(Store(node.config.state_dir, node.config.max_reports)) as store:
+        with closing(Outbox(node.config.state_dir, node.config.max_reports)) as store:
             for start in range(0, BACKLOG, 1000):
                 store.add(map(report, range(start, start + 1000)))
 

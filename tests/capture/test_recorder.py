@@ -3,12 +3,17 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
+from modeshift.capture.allowance import Allowance
 from modeshift.capture.clock import BOARD_SIGMA, CHIP_SIGMA, HostClock, paced_times
-from modeshift.capture.recorder import Capture
+from modeshift.capture.decimation import Decimator
+from modeshift.capture.plan import MAX_SAMPLES, Plan, plan_recordings
+from modeshift.capture.recorder import Recorder
 from modeshift.errors import InputError
+from modeshift.measurements import Expected
 from modeshift_bridge.samples import Samples
-from modeshift_bridge.vibration import quiet, random_forcing, tap
+from modeshift_bridge.vibration import quiet, random_forcing, tap, wind
 
 RATE_HZ = 1600.0
 MODES_HZ = [4.09, 25.6, 71.7, 140.0, 232.0, 347.0]
@@ -21,15 +26,17 @@ def rng():
 
 def cut(signal, stamps=None, speed=None, faults=None, chunk=400, **options):
     """The recordings in `signal`, if it reaches the host at `speed` times the nominal rate."""
-    options.setdefault("configured_hz", RATE_HZ if stamps is None else None)
-    capture = Capture(Counter() if faults is None else faults, **options)
+    configured_hz = options.get("configured_hz", RATE_HZ if stamps is None else None)
+    capture = Recorder(
+        Counter() if faults is None else faults, options.get("plan", Plan()), configured_hz
+    )
     done = []
     for start in range(0, len(signal), chunk):
         slots = np.arange(start, min(start + chunk, len(signal)))
         values = signal[slots, None].astype(np.float32)
         part = Samples(values, slots, None if stamps is None else stamps[slots], start == 0)
         done += capture.feed(part, speed and slots[-1] / RATE_HZ / speed)
-    return done + capture.flush()
+    return [buffer.recording() for buffer in done + capture.flush()]
 
 
 def seconds(recordings):
@@ -71,10 +78,87 @@ def test_noise_glitches_and_steady_vibration_are_no_taps(rng):
 
 def test_ambient_windows_follow_the_schedule():
     ramp_s = np.arange(round(700 * RATE_HZ)) / RATE_HZ
-    for delay_s in (0, 50):
-        found = cut(ramp_s, chunk=8000, ambient_every_s=300, ambient_delay_s=delay_s)
-        assert [round(r.samples[0, 0]) for r in found] == [delay_s, 300 + delay_s]
-        assert seconds(found) == [120, 120]
+    found = cut(ramp_s, chunk=8000, plan=Plan(ambient_every_s=300))
+    assert [round(r.samples[0, 0]) for r in found] == [0, 300, 600]
+    assert seconds(found) == [120, 120, 100]
+
+
+def test_the_windows_of_all_sensors_share_one_allowance_in_turn():
+    allowance, plan = Allowance(2 * 20 * 1600), Plan(ambient_s=20, ambient_every_s=20)
+    recorders = [Recorder(Counter(), plan, RATE_HZ, allowance) for _ in range(6)]
+    ended = []
+    for second in range(130):
+        slots = np.arange(second * 1600, (second + 1) * 1600)
+        samples = Samples(slots[:, None].astype(np.float32), slots, None, second == 0)
+        ended += [(k, second) for k, each in enumerate(recorders) if each.feed(samples, None)]
+    assert [k for k, _ in ended] == [*range(6)] * 2
+    assert all(
+        later - second >= 19 for (_, second), (_, later) in zip(ended, ended[2:], strict=False)
+    )
+
+
+def test_endless_knocking_is_counted(rng):
+    faults = Counter()
+    knocks = [tap([300.0], rng, RATE_HZ, 1.4, damping=0.05, strays_hz=[]) for _ in range(10)]
+    assert cut(np.concatenate(knocks), faults=faults) == []
+    assert faults["cut_short"] >= 8
+
+
+def plan_for(lowest_hz, side_ratio=1.0):
+    hertz = lowest_hz * np.array([1, 5, 13.5, 27, 45, 68, 96, 128])
+    return plan_recordings(Expected(hertz, side_ratio * hertz, True), None, 3600)
+
+
+@pytest.mark.parametrize("side_ratio", [1.0, 10.0])
+@pytest.mark.parametrize("lowest_hz", [0.2, 1.0, 2.0, 4.1, 30.0])
+def test_slow_members_get_long_recordings_in_no_more_memory(lowest_hz, side_ratio):
+    plan = plan_for(lowest_hz, side_ratio)
+    kept_hz = 3200 / plan.decimation(3200)
+    assert plan.ambient_s == (600 if lowest_hz < 3 else 120)
+    assert plan.tap_s * lowest_hz >= 12
+    assert kept_hz >= min(3200, 2.5 * 128 * lowest_hz)
+    assert plan.tap_s * kept_hz <= 50_000
+    assert plan.ambient_s * kept_hz <= MAX_SAMPLES
+
+
+@pytest.mark.parametrize("form", ["paced", "coarse"])
+def test_a_pole_keeps_its_modes_on_three_axes_and_nothing_folds_onto_them(rng, form):
+    """The true rate is 3 % off the nominal one, and one frame in a hundred is lost."""
+    slots = np.arange(32 * 20_000).reshape(-1, 32)
+    slots = slots[(rng.random(len(slots)) > 0.01) | (slots[:, 0] < 1000)].ravel()
+    times_s = slots / 3104.0
+    slow = np.sin(2 * np.pi * np.outer(times_s, [1.0, 5.0, 45.0]))
+    values = (slow + np.sin(2 * np.pi * 380.0 * times_s)[:, None] + [0, 0, 1]).astype(np.float32)
+    plan = replace(plan_for(1.0), ambient_s=190.0)
+    recorder, found = Recorder(Counter(), plan), []
+    for rows in np.array_split(np.arange(len(slots)), 400):
+        samples = Samples(values[rows], slots[rows], times_s[rows], not rows[0], 3200)
+        if form == "coarse":
+            samples = Samples(values[rows], rows, np.floor(1e3 * times_s[rows]), not rows[0])
+        found += recorder.feed(samples, None)
+    (recording,) = (buffer.recording() for buffer in found)
+    assert recording.rate_hz == pytest.approx(3104 / 8, rel=2e-3)
+    for axis, hz in zip(recording.samples.T, [1.0, 5.0, 45.0], strict=True):
+        phasor = np.exp(2j * np.pi * np.outer([hz, 3104 / 8 - 380], recording.times_s))
+        kept, folded = 2 * np.abs(phasor @ (axis - axis.mean())) / len(axis)
+        assert kept == pytest.approx(1, abs=0.01)
+        assert folded < 0.002
+
+
+@pytest.mark.parametrize("factor", [2, 7, 30])
+def test_the_filter_is_flat_in_its_band_and_80_db_down_from_half_the_new_rate(factor):
+    cycles = np.r_[np.linspace(0.01, 0.4, 20), np.linspace(0.5, factor / 2, 80)] / factor
+    waves = np.cos(2 * np.pi * np.outer(cycles, np.arange(300 * factor))).astype(np.float32)
+    decimator = Decimator(factor)
+    out = np.hstack([decimator.feed(part) for part in np.array_split(waves, 17, axis=1)])
+    assert np.abs(out - waves[:, ::factor][:, : out.shape[1]])[:20, 30:].max() < 2e-4
+    assert np.abs(out[20:, 30:]).max() < 1e-4
+
+
+def test_gusts_on_a_pole_do_not_break_its_window(rng):
+    hertz = np.array([1.0, 5.0, 13.5])
+    signal = wind(hertz, 1.01 * hertz, rng, 200.0, 610.0)[:, 0]
+    assert seconds(cut(signal, configured_hz=200.0, plan=plan_for(1.0))) == [600]
 
 
 def test_a_quiet_stream_is_not_kept(rng):

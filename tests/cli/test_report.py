@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 from msgspec.structs import replace
 
-from modeshift.adapters.history.outbox import Store
+from modeshift.adapters.history.outbox import Outbox
 from modeshift.adapters.state.latch import Latch
 from modeshift.diagnosis.monitor import Alarm
 from tests.support.commands import Commands
@@ -19,7 +19,7 @@ def cli(tmp_path):
 
 def page(cli, reports, *options):
     (cli.folder / "state").mkdir(exist_ok=True)
-    with closing(Store(cli.folder / "state", 100_000)) as store:
+    with closing(Outbox(cli.folder / "state", 100_000)) as store:
         store.add(reports)
     cli.text("report", "--out", cli.folder / "page.html", *options)
     return (cli.folder / "page.html").read_text()

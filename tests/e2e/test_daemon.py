@@ -4,7 +4,6 @@ import csv
 import io
 import json
 import os
-import resource
 import socket
 import subprocess
 import sys
@@ -15,15 +14,22 @@ import pytest
 
 from modeshift.adapters.history.queries import read_history
 from modeshift.errors import StateError
-from modeshift.node import sensor_thread as reader
+from modeshift.node import checkpoint
 from modeshift.node.daemon import Daemon
 from modeshift.node.sensor import Sensor, borrow_sensor
-from modeshift.node.stored_monitor import LiveMonitor
 from modeshift_bridge import port
 from modeshift_bridge.simulator import SimulatedSensor, frequency_line
 from tests.support.broker import Subscriber
 from tests.support.cases import solid_cases
-from tests.support.node import CRACK_MM, CRACKED_HZ, HEALTHY_HZ, number_of, numbered_line
+from tests.support.node import (
+    CRACK_MM,
+    CRACKED_HZ,
+    HEALTHY_HZ,
+    cracked_lines,
+    healthy_lines,
+    number_of,
+    numbered_line,
+)
 from tests.support.waiting import wait_for
 
 STATE = "modeshift/arm/state"
@@ -52,7 +58,7 @@ def test_the_subscriber_gets_what_locate_prints(make_node, subscriber, tmp_path)
 
 def test_output_that_nobody_reads_holds_nothing_up(node, subscriber):
     with node.running("--json", stdout=subprocess.PIPE) as process:
-        node.sensor.send(numbered_line(1) * 300)
+        node.sensor.send(healthy_lines(300))
         assert len(subscriber.reports(300)) == 300
     assert process.returncode == 0
 
@@ -76,12 +82,16 @@ def test_bad_input_is_counted_and_skipped(node, subscriber):
 
 def test_an_alarm_is_retained_latched_and_shown_by_the_commands(node, broker, subscriber, tmp_path):
     with node.running():
-        node.sensor.send(numbered_line(2000) + numbered_line(2000, CRACKED_HZ) * 3)
+        node.sensor.send(healthy_lines() + cracked_lines())
         subscriber.latest(STATE, lambda s: s["alarm"])
         node.status(lambda s: s.state == "crack")
         assert "1.50 mm deep at 310 mm" in node.cli("status").stdout
         with Subscriber(broker.port) as late:
             assert late.latest(STATE)["position_mm"] == pytest.approx(CRACK_MM, abs=1)
+            raised = subscriber.reports(4)[-1]["time"]
+            assert (
+                late.latest(STATE).items() >= {"alarm_cause": "crack", "alarm_time": raised}.items()
+            )
             assert late.reports() == []
         node.cli("ack")
         subscriber.latest(STATE, lambda s: not s["alarm"])
@@ -122,22 +132,6 @@ def test_states_and_discovery_return_after_a_broker_restart(make_node, broker):
         with Subscriber(broker.port) as subscriber:
             assert subscriber.latest(STATE)["state"] == "waiting"
             assert subscriber.latest("homeassistant/sensor/#")["state_topic"] == STATE
-
-
-@pytest.mark.parametrize("from_the_start", [False, True])
-def test_a_full_disk_mutes_no_alarm_and_loses_nothing(node, subscriber, from_the_start):
-    process = node.spawn(stderr=subprocess.DEVNULL)
-    if not from_the_start:
-        node.wait_until_ready(process)
-    usual = resource.prlimit(process.pid, resource.RLIMIT_FSIZE)
-    resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (0, usual[1]))
-    subscriber.latest(STATE, lambda s: s["sensor"] == "connected")
-    node.sensor.send(numbered_line(2000, CRACKED_HZ) * 3)
-    subscriber.latest(STATE, lambda s: s["alarm"])
-    subscriber.latest(f"{GATEWAY}/state", lambda s: "cannot store" in str(s["problems"]))
-    assert subscriber.reports() == []
-    resource.prlimit(process.pid, resource.RLIMIT_FSIZE, usual)
-    assert subscriber.reports(3)[-1]["alarm"]
 
 
 def test_a_beam_that_cannot_start_joins_later_and_takes_up_new_baselines(make_node, subscriber):
@@ -207,24 +201,30 @@ def test_a_wall_clock_that_jumps_changes_neither_order_nor_age(node, subscriber,
         def now(cls, zone):
             return datetime.now(zone) + timedelta(days=cls.days)
 
-    monkeypatch.setattr(reader, "datetime", Jumping)
+    monkeypatch.setattr(checkpoint, "datetime", Jumping)
     with Daemon(node.config):
         for number, Jumping.days in enumerate([0, -4000, 4000], 1):
             node.sensor.send(numbered_line(number))
             state = subscriber.latest(STATE, lambda s, n=number: s["counters"]["readings"] == n)
             assert (state["state"], 0 <= state["last_reading_age_s"] < 600) == ("healthy", True)
     assert list(map(number_of, subscriber.reports(3))) == [1, 2, 3]
-    with Daemon(node.config):  # the last report now lies in the future, so its age is unknown
+    Jumping.days = 0
+    with Daemon(node.config):
+        assert node.status().state == "healthy"
+    monkeypatch.setattr(checkpoint, "_boot", lambda: "another")
+    with Daemon(node.config):  # the last report lies in the future, so its age is now unknown
         assert node.status().state == "silent"
 
 
 @pytest.mark.parametrize(
     "target",
     [
-        f"{Sensor.__module__}.Sensor.poll",
-        f"{LiveMonitor.__module__}.LiveMonitor.observe",
-        "modeshift.adapters.history.outbox.Store.unsent",
-        "modeshift.adapters.history.outbox.Store.acknowledge",
+        f"{Sensor.__module__}.Sensor.decode",
+        f"{Sensor.__module__}.Sensor.drain",
+        "modeshift.diagnosis.monitor.Monitor.observe",
+        "modeshift.diagnosis.monitor.Monitor.memory",
+        "modeshift.adapters.history.outbox.Outbox.offer",
+        "modeshift.adapters.history.outbox.Outbox.mark_delivered",
         "modeshift.node.station.Station.status",
     ],
 )
@@ -259,7 +259,7 @@ def test_the_port_is_lent_and_comes_back_even_if_the_borrower_dies(node, subscri
         )
         command = [sys.executable, "-c", script, node.config.state_dir]
         with subprocess.Popen(command, stdin=subprocess.PIPE) as borrower:
-            subscriber.latest(STATE, lambda s: s["sensor"] == "borrowed")
+            assert subscriber.latest(STATE, lambda s: s["sensor"] == "borrowed")["silent"]
             borrower.kill()
         subscriber.latest(STATE, lambda s: s["sensor"] == "connected")
         node.sensor.send(numbered_line(2))

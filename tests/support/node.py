@@ -1,6 +1,7 @@
 """A node in a folder: its configuration, calibrated beams, simulated sensors and daemon."""
 
 import json
+import resource
 import subprocess
 import sys
 from contextlib import ExitStack, contextmanager
@@ -11,7 +12,9 @@ import numpy as np
 from modeshift.adapters.state.baselines import BaselineStore
 from modeshift.config import load_config
 from modeshift.diagnosis.calibration import calibrate
-from modeshift.node.status_file import read_status
+from modeshift.diagnosis.monitor import AGREEING_READINGS
+from modeshift.node.status_query import read_status
+from modeshift.node.status_socket import ask_daemon
 from modeshift.physics.shifts import cracked_frequencies_hz
 from modeshift_bridge.simulator import SimulatedSensor
 from tests.support.cases import PAPER_BEAM
@@ -23,10 +26,22 @@ HEALTHY_HZ = cracked_frequencies_hz(PAPER_BEAM, [])
 CRACK_MM = 310.0
 CRACKED_HZ = cracked_frequencies_hz(PAPER_BEAM, [(CRACK_MM, 1.5)])
 
+_RNG = np.random.default_rng(0)
+
 
 def numbered_line(number, hertz=HEALTHY_HZ):
     """A reading that `number_of` can recognise in its report."""
-    return json.dumps({"f": hertz.tolist(), "temperature_c": number / 100}).encode() + b"\n"
+    measured_hz = hertz * _RNG.normal(1, 1e-5, len(hertz))
+    return json.dumps({"f": measured_hz.tolist(), "temperature_c": number / 100}).encode() + b"\n"
+
+
+def healthy_lines(count=1):
+    return b"".join(numbered_line(2000 + k) for k in range(count))
+
+
+def cracked_lines(count=AGREEING_READINGS):
+    """By default just as many as raise the alarm."""
+    return b"".join(numbered_line(2000 + k, CRACKED_HZ) for k in range(count))
 
 
 def number_of(report):
@@ -52,6 +67,8 @@ class Node:
             )
         )
         self.config = load_config(self.path)
+        self.state_dir = self.config.state_dir
+        self.program = MODESHIFT
         self._exit = ExitStack()
         self.sensors = {
             name: self._exit.enter_context(SimulatedSensor(folder / f"tty-{name}"))
@@ -74,10 +91,9 @@ class Node:
 
     def spawn(self, *arguments, **options):
         """`modeshift run` as a process, which may not be ready yet."""
-        (self.config.state_dir / "status.json").unlink(missing_ok=True)
         with self.log.open("ab") as log:
             options = {"stdout": subprocess.DEVNULL, "stderr": log, **options}
-            command = [*MODESHIFT, "run", *arguments, "--config", self.path]
+            command = [*self.program, "run", *arguments, "--config", self.path]
             process = self._exit.enter_context(subprocess.Popen(command, **options))
         self._exit.callback(process.kill)
         return process
@@ -92,8 +108,7 @@ class Node:
         process.wait(60)
 
     def wait_until_ready(self, process):
-        status = self.config.state_dir / "status.json"
-        wait_for(lambda: status.exists() or process.poll() is not None, "the daemon")
+        wait_for(lambda: ask_daemon(self.state_dir) or process.poll() is not None, "the daemon")
         assert process.poll() is None, self.log.read_text()
 
     def status(self, condition=lambda _: True, name=None):
@@ -103,8 +118,24 @@ class Node:
             lambda: next(filter(condition, read_status(self.config, beams)[1]), None), "a status"
         )
 
+    def gateway(self, condition=lambda _: True):
+        """The gateway's status on the node, once it meets `condition`."""
+        return wait_for(
+            lambda: next(filter(condition, read_status(self.config, [])[:1]), None), "the gateway"
+        )
+
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
         self._exit.close()
+
+
+@contextmanager
+def refusing_writes(process):
+    """As on a disk that has failed: `process` can write no byte to any file."""
+    usual = resource.prlimit(process.pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (0, usual[1]))
+    yield
+    if process.poll() is None:
+        resource.prlimit(process.pid, resource.RLIMIT_FSIZE, usual)

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 from msgspec.structs import replace
 
-from modeshift.adapters.history.outbox import Store
+from modeshift.adapters.history.outbox import Outbox
 from modeshift.diagnosis.monitor import Monitor
 from modeshift.measurements import Reading
 from tests.support.cases import PAPER_BEAM
@@ -30,5 +30,5 @@ def report(number, beam="arm", alarm=False):
 
 def store_reports(state_dir, reports):
     state_dir.mkdir(exist_ok=True)
-    with closing(Store(state_dir, 1_000_000)) as store:
+    with closing(Outbox(state_dir, 1_000_000)) as store:
         store.add(reports)

@@ -1,63 +1,118 @@
-"""A recording while it is being made."""
+"""A recording while it is being made, and until its turn comes to be analysed."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from modeshift.arrays import Floats
 from modeshift.capture.clock import Scale, paced_times
+from modeshift.capture.decimation import Decimator, Rows
+from modeshift.capture.plan import MAX_SAMPLES
 from modeshift.capture.timeline import stamps_of
 from modeshift.measurements import Recording
 from modeshift_bridge.samples import Samples
 
 _SURVEY_STEPS = 32_768
+_LONGEST_TICK_S = 0.004
+"""A longer step in the times of text, and over three periods, is taken for lost lines."""
 
 
-class Tape:
-    """Grows in place and becomes the recording without a copy; an ambient window is large.
+class Buffer:
+    """Holds a row for each slot of the stream, in single precision, since every sensor has one.
+
+    A row is the axes and then the lateness: the sample's stamp, less what the nominal rate makes of
+    its slot. Unlike the stamp that is small enough for single precision.
 
     `paced` says that the chip spaced the slots evenly, so that scatter in the stamps is their own.
     """
 
-    def __init__(self, paced: bool) -> None:
-        self.samples = 0
-        self._paced = paced
-        self._values, self._stamps, self._slots = bytearray(), bytearray(), bytearray()
+    def __init__(self, nominal_hz: float, paced: bool, decimation: int) -> None:
+        self.scale = Scale(1.0, 0.0)
+        """Of the stream's seconds, which is known best once the recording has ended."""
+        self._nominal_hz, self._paced, self._decimation = nominal_hz, paced, decimation
+        self._decimator = Decimator(decimation) if decimation > 1 else None
+        self._rows = bytearray()
+        self._last_row: Rows | None = None
+        self._gaps: list[NDArray[np.int64]] = []
+        self._slots = 0
 
-    def append(self, block: Samples) -> None:
-        self._values += block.values.astype(np.float64).tobytes()
-        self._stamps += stamps_of(block).tobytes()
-        if self._paced:
-            self._slots += block.slots.tobytes()
-        self.samples += len(block.slots)
-        self._last = block
+    @property
+    def is_full(self) -> bool:
+        return self._slots >= MAX_SAMPLES * self._decimation
 
-    def values(self) -> Floats:
-        """(n, axes). Nothing can be appended while this view lives."""
-        return np.frombuffer(self._values).reshape(self.samples, -1)
+    def append(self, samples: Samples) -> None:
+        stamps_s = stamps_of(samples)
+        if self._last_row is None:
+            self._start_s = self._last_s = stamps_s[0]
+            self._last_slot = samples.slots[0] - 1
+        places = self._slots - 1 + np.cumsum(self._steps(samples.slots, stamps_s))
+        lateness_s = stamps_s - self._start_s - places / self._nominal_hz
+        channels = np.vstack([samples.values.T, lateness_s], dtype=np.float32)
+        end = min(int(places[-1]) + 1, MAX_SAMPLES * self._decimation)
+        if end - self._slots != len(places) or places[-1] >= end:
+            channels = self._bridged(channels, places, end)
+        self._last_row = channels[:, -1].copy() if channels.size else self._last_row
+        self._slots, self._last_slot, self._last_s = end, samples.slots[-1], stamps_s[-1]
+        self._temperature_c, self._sensor_id = samples.temperature_c, samples.sensor_id
+        if self._decimator:
+            channels = self._decimator.feed(channels)
+        self._rows += channels.T.tobytes()
 
-    def recording(self, scale: Scale) -> Recording | None:
-        """None if its clock stood still. This uses the tape up."""
-        times_s = np.frombuffer(self._stamps)
-        if self._paced:
-            times_s = paced_times(np.frombuffer(self._slots, np.int64), times_s)
-        self._stamps, self._slots = bytearray(), bytearray()
-        times_s -= times_s[0]
-        times_s *= scale.factor
-        if times_s[-1] <= 0:
+    def recording(self) -> Recording | None:
+        """None if its clock stood still."""
+        assert self._last_row is not None
+        rows = np.frombuffer(self._rows, np.float32).reshape(-1, len(self._last_row))
+        places = np.arange(len(rows))
+        if self._gaps:
+            places = np.setdiff1d(places, np.concatenate(self._gaps), assume_unique=True)
+            rows = rows[places]
+        if len(rows) < 8:
             return None
-        period_s = times_s[-1] / (self.samples - 1)
-        offsets_s = np.linspace(0, times_s[-1], self.samples)
-        offsets_s -= times_s
-        is_even = np.ptp(offsets_s) < 0.01 * period_s
-        steps_s = np.diff(times_s[:_SURVEY_STEPS])
-        low_s, usual_s, high_s = np.quantile(steps_s, [0.1, 0.5, 0.9])
-        # Gaps are left out of the rate, unless the clock is too coarse to tell a gap from a tick.
-        if not is_even and high_s < 1.5 * low_s:
-            period_s = steps_s[steps_s < 1.5 * usual_s].mean()
+        times_s = places * (self._decimation / self._nominal_hz) + rows[:, -1]
+        if self._paced:
+            times_s = paced_times(places, times_s)
+        times_s -= times_s[0]
+        times_s *= self.scale.factor
+        if times_s[-1] <= 1 / self._nominal_hz:
+            return None
+        period_s, is_even = _period(times_s)
         return Recording(
-            self.values(),
-            rate_hz=float(1 / period_s),
+            rows[:, :-1].astype(np.float64),
+            rate_hz=1 / period_s,
             times_s=None if is_even else times_s,
-            rate_sigma=scale.sigma,
-            temperature_c=self._last.temperature_c,
-            sensor_id=self._last.sensor_id,
+            rate_sigma=self.scale.sigma,
+            temperature_c=self._temperature_c,
+            sensor_id=self._sensor_id,
         )
+
+    def _steps(self, slots: NDArray[np.int64], stamps_s: Floats) -> NDArray[np.int64]:
+        """Slots from each sample's predecessor to it."""
+        steps = np.maximum(slots - np.append(self._last_slot, slots[:-1]), 1)
+        if self._decimator and not self._paced:
+            periods = (stamps_s - np.append(self._last_s, stamps_s[:-1])) * self._nominal_hz
+            is_gap = periods > max(3, _LONGEST_TICK_S * self._nominal_hz)
+            steps[is_gap] = np.round(periods[is_gap])
+        return steps
+
+    def _bridged(self, channels: Rows, places: NDArray[np.int64], end: int) -> Rows:
+        """With straight lines across the gaps, which the filter needs and the recording omits."""
+        every = np.arange(self._slots, end)
+        missing = np.setdiff1d(every, places, assume_unique=True)
+        self._gaps.append(missing[missing % self._decimation == 0] // self._decimation)
+        if self._last_row is not None:
+            channels = np.column_stack([self._last_row, channels])
+            places = np.append(self._slots - 1, places)
+        return np.array([np.interp(every, places, channel) for channel in channels], np.float32)
+
+
+def _period(times_s: Floats) -> tuple[float, bool]:
+    """The time from sample to sample, and whether it is the same throughout."""
+    period_s = times_s[-1] / (len(times_s) - 1)
+    offsets_s = np.linspace(0, times_s[-1], len(times_s))
+    offsets_s -= times_s
+    is_even = bool(np.ptp(offsets_s) < 0.01 * period_s)
+    steps_s = np.diff(times_s[:_SURVEY_STEPS])
+    low_s, usual_s, high_s = np.quantile(steps_s, [0.1, 0.5, 0.9])
+    # Gaps are left out of the rate, unless the clock is too coarse to tell a gap from a tick.
+    if not is_even and high_s < 1.5 * low_s:
+        period_s = steps_s[steps_s < 1.5 * usual_s].mean()
+    return float(period_s), is_even

@@ -6,18 +6,18 @@ from typing import Literal
 
 import numpy as np
 
-from modeshift.capture.buffer import Tape
+from modeshift.capture.allowance import Allowance
+from modeshift.capture.buffer import Buffer
 from modeshift.capture.clock import HostClock
+from modeshift.capture.plan import MAX_SAMPLES, Plan
 from modeshift.capture.timeline import Timeline, join, stamps_of
 from modeshift.capture.trigger import BLOCK_S, RISE, Trigger, is_motion, levels
-from modeshift.measurements import Recording
 from modeshift_bridge.samples import Samples
 
-TAP_S = 10.0
-AMBIENT_S = 120.0
 SHORTEST_TAP_S = 1.5
-MAX_SAMPLES = 500_000
-"""No recording, and so no buffer, grows beyond this."""
+SHORTEST_TAP_CYCLES = 5
+SHORTEST_WINDOW_SHARE = 0.5
+"""An ambient window that a tap or a pause cuts short is kept if it has this much."""
 
 Kind = Literal["tap", "opening", "ambient"]
 """An opening has nothing before it to compare with; it counts as a tap if it dies away."""
@@ -25,136 +25,165 @@ Kind = Literal["tap", "opening", "ambient"]
 _OPENING_BLOCKS = 3
 
 
-class Capture:
+class Recorder:
     """Time is the stream's own, so a replay at any speed gives the same recordings."""
 
     def __init__(
         self,
         faults: Counter[str],
+        plan: Plan,
         configured_hz: float | None = None,
-        tap_s: float = TAP_S,
-        ambient_every_s: float = 0.0,
-        ambient_delay_s: float = 0.0,
+        allowance: Allowance | None = None,
     ) -> None:
-        self.rate_correction = 0.0
-        """By what fraction the host's clock corrected the last recording's stated rate."""
+        self.plan = plan
+        self._faults = faults
+        self._allowance = allowance or Allowance()
         self._host = HostClock()
         self._timeline = Timeline(configured_hz, faults)
-        self._tap_s = tap_s
-        self._ambient_s = min(AMBIENT_S, max(ambient_every_s, tap_s))
-        self._ambient_every_s = ambient_every_s
-        self._until_ambient_s = ambient_delay_s
-        self._stamped = self._paced = False
-        self._block_size = 0
-        self._block_s = BLOCK_S
-        self._trigger = Trigger()
-        self._rest: list[Samples] = []
-        self._newest: Samples | None = None
-        """Held back from the tape, since the next block may show that a tap began in it."""
-        self._start(None)
+        self._until_ambient_s = 0.0
+        self._kind: Kind | None = None
+        self._buffer: Buffer | None = None
+        self._levels: list[list[float]] = []
+        self._held: Samples | None = None
+        """Samples that are not in a buffer yet. The first `_judged` have passed the trigger."""
+        self._judged = 0
 
-    def feed(self, samples: Samples, host_s: float | None) -> list[Recording]:
+    def feed(self, samples: Samples, host_s: float | None) -> list[Buffer]:
         """`host_s` is the monotonic time by which the last sample had arrived, if known."""
-        done: list[Recording] = []
+        done: list[Buffer] = []
         placed = self._timeline.place(samples)
         for part in placed:
             if part.restart:
-                done += self.flush()
+                is_opening = self._kind == "opening"
+                done += (ended := self.flush())
+                if is_opening and not ended:
+                    self._faults["cut_short"] += 1
                 assert part.nominal_hz
                 self._stamped = samples.stamps is not None
                 self._paced = samples.nominal_hz is not None
+                self._nominal_hz = part.nominal_hz
                 self._block_size = max(16, round(BLOCK_S * part.nominal_hz))
                 self._block_s = self._block_size / part.nominal_hz
-                self._trigger = Trigger()
+                self._trigger = Trigger(self.plan.slowest_period_s)
                 self._start("opening")
             if host_s is not None and part is placed[-1]:
                 self._host.observe(float(stamps_of(part)[-1]), host_s)
             done += self._cut(part)
         return done
 
-    def flush(self) -> list[Recording]:
-        """The stream has stopped: give up the tap in progress, if enough of it came."""
-        if self._kind and self._newest:
-            self._tape.append(join([self._newest, *self._rest]))
+    def flush(self) -> list[Buffer]:
+        """The stream has stopped: give up the recording in progress, if enough of it came."""
+        if self._held:
+            self._pass_on(len(self._held.slots))
         done = self._finish()
-        self._newest, self._rest, self._host = None, [], HostClock()
+        self._held, self._judged, self._host = None, 0, HostClock()
+        self._allowance.withdraw(self)
         return done
 
-    def _start(self, kind: Kind | None) -> None:
-        self._kind, self._tape = kind, Tape(self._paced)
-        self._levels: list[list[float]] = []
-
-    def _cut(self, samples: Samples) -> list[Recording]:
-        self._rest.append(samples)
-        size = self._block_size
-        count = sum(len(part.slots) for part in self._rest) // size
-        if not count:
+    def _cut(self, samples: Samples) -> list[Buffer]:
+        self._held = join([self._held, samples]) if self._held else samples
+        size, unjudged = self._block_size, self._held.values[self._judged :]
+        if not (count := len(unjudged) // size):
             return []
-        whole = join(self._rest)
-        self._rest = [_rows(whole, slice(count * size, None))]
-        loudness = levels(whole.values[: count * size].reshape(count, size, -1))
+        blocks = unjudged[: count * size].reshape(count, size, -1)
         done = []
-        for k, level in enumerate(loudness.tolist()):
-            done += self._advance(_rows(whole, slice(k * size, (k + 1) * size)), level)
+        for block, level in zip(blocks, levels(blocks).tolist(), strict=True):
+            done += self._advance(block, level)
+        # The newest block is held back, since the next may show that a tap began in it.
+        self._pass_on(self._judged - size)
         return done
 
-    def _advance(self, block: Samples, level: list[float]) -> list[Recording]:
+    def _advance(self, block: np.ndarray, level: list[float]) -> list[Buffer]:
         done = []
-        if self._trigger.fires(block.values, level):
+        if self._trigger.fires(block, level):
+            self._pass_on(self._judged - len(block))
             done = self._finish()
             self._start("tap")
-        elif self._kind is None and self._ambient_is_due():
-            self._start("ambient")
+            self._allowance.withdraw(self)
+        elif self._kind is None and self._may_start_window():
+            self._pass_on(self._judged - len(block))
+            self._start("opening")
+            self._make_window()
         self._until_ambient_s -= self._block_s
-        previous, self._newest = self._newest, block
-        if self._kind is None:
+        self._judged += len(block)
+        if self._buffer is None:
             return done
-        if previous:
-            self._tape.append(previous)
-        self._levels.append(level)
 
-        if self._kind == "opening" and self._has(self._tap_s) and not self._dies_away():
-            if self._ambient_is_due():
-                self._kind = "ambient"
+        self._levels.append(level)
+        if self._kind == "opening" and len(self._levels) <= _OPENING_BLOCKS:
+            self._first_blocks.append(block.copy())
+        if self._kind == "opening" and self._has(self.plan.tap_s) and not self._dies_away():
+            if self._may_start_window():
+                self._make_window()
             else:
-                self._start(None)
-        if self._has(self._ambient_s if self._kind == "ambient" else self._tap_s):
+                self._kind = self._buffer = None
+                return done
+        length_s = self.plan.ambient_s if self._kind == "ambient" else self.plan.tap_s
+        if self._has(length_s) or self._buffer.is_full:
+            self._pass_on(self._judged - len(block))
             done += self._finish()
         return done
 
-    def _ambient_is_due(self) -> bool:
-        return self._ambient_every_s > 0 and self._until_ambient_s < self._block_s / 2
+    def _pass_on(self, count: int) -> None:
+        """Move the oldest held samples into the recording in progress, or else drop them."""
+        if self._held and count > 0:
+            if self._buffer:
+                self._buffer.append(_rows(self._held, slice(count)))
+            self._held, self._judged = _rows(self._held, slice(count, None)), self._judged - count
+
+    def _start(self, kind: Kind) -> None:
+        decimation = self.plan.decimation(self._nominal_hz)
+        self._kind, self._buffer = kind, Buffer(self._nominal_hz, self._paced, decimation)
+        self._levels = []
+        self._first_blocks: list[np.ndarray] = []
+
+    def _may_start_window(self) -> bool:
+        is_due = self.plan.ambient_every_s > 0 and self._until_ambient_s < self._block_s / 2
+        return is_due and self._allowance.is_turn(self, self._window_samples())
+
+    def _make_window(self) -> None:
+        assert self._buffer
+        self._kind = "ambient"
+        self._allowance.take(self, self._buffer, self._window_samples())
+
+    def _window_samples(self) -> int:
+        kept_hz = self._nominal_hz / self.plan.decimation(self._nominal_hz)
+        return min(MAX_SAMPLES, round(self.plan.ambient_s * kept_hz))
 
     def _has(self, seconds: float) -> bool:
-        blocks = self._tape.samples / self._block_size
-        is_full = self._tape.samples + 2 * self._block_size > MAX_SAMPLES
-        return is_full or (blocks + 0.5) * self._block_s > seconds
+        return (len(self._levels) + 0.5) * self._block_s > seconds
 
     def _dies_away(self) -> bool:
+        # A slow mode's loudness rises and falls within each cycle, so whole cycles are compared.
+        cycle = round(self.plan.slowest_period_s / self._block_s)
         early = np.max(self._levels[:_OPENING_BLOCKS], axis=0)
-        late = np.median(self._levels[-10:], axis=0)
-        start = self._tape.values()[: _OPENING_BLOCKS * self._block_size]
-        return bool((early > RISE * late).any()) and is_motion(start.astype(np.float32))
+        last = self._levels[-max(10, cycle) :]
+        late = np.max(last, axis=0) if cycle > _OPENING_BLOCKS else np.median(last, axis=0)
+        return bool((early > RISE * late).any()) and is_motion(np.concatenate(self._first_blocks))
 
-    def _finish(self) -> list[Recording]:
+    def _finish(self) -> list[Buffer]:
         """End the recording, which is returned only if it is worth analysing."""
-        if self._kind == "ambient":
-            if is_wanted := self._has(self._ambient_s):
-                self._until_ambient_s = self._ambient_every_s - len(self._levels) * self._block_s
-        else:
-            is_wanted = (
-                len(self._levels) > _OPENING_BLOCKS
-                and self._has(min(SHORTEST_TAP_S, self._tap_s))
-                and (self._kind == "tap" or self._dies_away())
-            )
-        tape = self._tape
-        self._start(None)
-        if not is_wanted:
+        kind, buffer, plan = self._kind, self._buffer, self.plan
+        self._kind = self._buffer = None
+        if buffer is None:
             return []
-        scale = self._host.scale(self._stamped)
-        self.rate_correction = scale.factor - 1
-        recording = tape.recording(scale)
-        return [recording] if recording else []
+        if kind == "ambient":
+            is_whole = self._has(SHORTEST_WINDOW_SHARE * plan.ambient_s)
+        else:
+            shortest_s = max(SHORTEST_TAP_S, SHORTEST_TAP_CYCLES * plan.slowest_period_s)
+            is_whole = len(self._levels) > _OPENING_BLOCKS and self._has(
+                min(shortest_s, plan.tap_s)
+            )
+        if not (is_whole or buffer.is_full):
+            if kind != "opening":
+                self._faults["cut_short"] += 1
+            return []
+        if kind == "opening" and not self._dies_away():
+            return []
+        if kind == "ambient":
+            self._until_ambient_s = plan.ambient_every_s - len(self._levels) * self._block_s
+        buffer.scale = self._host.scale(self._stamped)
+        return [buffer]
 
 
 def _rows(samples: Samples, rows: slice) -> Samples:

@@ -9,8 +9,10 @@ from modeshift.arrays import Floats
 
 BLOCK_S = 0.1
 RISE = 3.0
-"""How many times louder than the second before it a tap must be."""
-_MEMORY_BLOCKS = 10
+"""How many times louder than what came just before it a tap must be."""
+_MEMORY_S = 1.0
+_MEMORY_CYCLES = 4
+"""On a slow member a gust builds up over several cycles, and must not pass for a tap."""
 
 
 def levels(blocks: NDArray[np.float32]) -> Floats:
@@ -28,21 +30,28 @@ def levels(blocks: NDArray[np.float32]) -> Floats:
 class Trigger:
     """Fed one block after another."""
 
-    def __init__(self) -> None:
-        self._recent: deque[list[float]] = deque(maxlen=_MEMORY_BLOCKS + 1)
+    def __init__(self, slowest_period_s: float) -> None:
+        blocks = round(max(_MEMORY_S, _MEMORY_CYCLES * slowest_period_s) / BLOCK_S)
+        self._motion: deque[float] = deque(maxlen=blocks)
+        self._fast: deque[float] = deque(maxlen=blocks)
+        self._previous: list[float] | None = None
 
     def fires(self, block: NDArray[np.float32], level: list[float]) -> bool:
-        # The last block is left out, since a tap may have begun at its very end.
-        before = list(self._recent)[:-1]
-        self._recent.append(level)
-        if not before or not any(
-            now > RISE * max(past) for now, *past in zip(level, *before, strict=True)
-        ):
-            return False
-        if not is_motion(block):
-            return False
-        self._recent.extend([level] * _MEMORY_BLOCKS)
-        return True
+        motion, fast = level
+        is_louder = bool(self._motion) and (
+            motion > RISE * max(self._motion) or fast > RISE * max(self._fast)
+        )
+        # The previous block joins only now, since a tap may have begun at its very end.
+        if self._previous:
+            self._remember(self._previous)
+        self._previous = level
+        if is_tap := is_louder and is_motion(block):
+            self._remember(level)
+        return is_tap
+
+    def _remember(self, level: list[float]) -> None:
+        self._motion.append(level[0])
+        self._fast.append(level[1])
 
 
 def is_motion(block: NDArray[np.float32]) -> bool:

@@ -10,6 +10,7 @@ from modeshift.cli.options import beam_option, config_option, echo_json, json_op
 from modeshift.cli.terminal import printable, storable
 from modeshift.config import Config
 from modeshift.errors import StateError
+from modeshift.node.status_query import NOT_ANSWERING, read_status
 
 MAX_TEXT = 2000
 
@@ -36,7 +37,11 @@ def command(config: Config, beam_name: str | None, note: str, who: str, as_json:
     """Acknowledge a beam's latched alarm, and record who did so, when and why."""
     beam = config.beam(beam_name)
     latch = Latch(config.state_dir, beam.name)
-    alarm = latch.read()
+    status = read_status(config, [beam])
+    alarm = status.alarms[beam.name]
+    if alarm is None and NOT_ANSWERING in status.gateway.problems:
+        problems = ", and ".join(status.gateway.problems)
+        raise StateError(f"{beam.name}: no alarm is stored, but one may be open, since {problems}")
     record = alarm and Acknowledgement(time=datetime.now(UTC), who=who, note=note, alarm=alarm)
     if record:
         try:

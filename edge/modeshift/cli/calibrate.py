@@ -43,7 +43,7 @@ def command(
     as_json: bool,
     read_options: ReadOptions,
 ) -> None:
-    """Store the baseline of an intact beam: from tables or recordings, or else from its sensor."""
+    """Outbox the baseline of an intact beam: from tables or recordings, or else from its sensor."""
     beam = config.beam(beam_name)
     if files and (count or plot):
         raise click.UsageError("--count and --plot are for the live sensor, not for files")

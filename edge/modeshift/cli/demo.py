@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from modeshift.adapters.mqtt.embedded_broker import HOST, embedded_broker
 from modeshift.adapters.mqtt.link import BrokerError, connect
-from modeshift.adapters.mqtt.topics import beam_topic, gateway_topic
+from modeshift.adapters.mqtt.topics import Topics
 from modeshift.adapters.state.baselines import BaselineStore
 from modeshift.beam import Beam
 from modeshift.cli.options import echo_json, existing_file, json_option
@@ -22,6 +22,7 @@ from modeshift.diagnosis.calibration import calibrate
 from modeshift.diagnosis.monitor import AGREEING_READINGS
 from modeshift.diagnosis.report import Report
 from modeshift.node.daemon import Daemon
+from modeshift.node.identity import Identity
 from modeshift.node.rig import ROOM_C, Rig
 from modeshift_bridge.simulator import SimulatedSensor
 
@@ -74,9 +75,12 @@ def command(broker: MqttConfig | None, path: Path | None, as_json: bool) -> None
             length_mm=1000, width_mm=50, thickness_mm=5, material="steel",
         )  # fmt: skip
         config = Config(
-            beams=[beam], state_dir=folder, mqtt=replace(mqtt, gateway=name, home_assistant=False)
+            beams=[beam],
+            state_dir=folder,
+            mqtt=replace(mqtt, gateway=name, client_id=name, home_assistant=False),
         )
-        subscriber = stack.enter_context(closing(_Subscriber(config.mqtt, name)))
+        daemon = Daemon(config)
+        subscriber = stack.enter_context(closing(_Subscriber(config.mqtt, daemon.identity)))
         rig = Rig(beam, stack.enter_context(SimulatedSensor(folder / "tty")))
 
         say(
@@ -88,8 +92,8 @@ def command(broker: MqttConfig | None, path: Path | None, as_json: bool) -> None
         modes = ", ".join(f"{hz:.2f}" for hz in baseline.per_mode("frequency_hz"))
         click.echo(f"Its modes: {modes} Hz", err=as_json)
 
-        stack.enter_context(Daemon(config))
-        say(f"The daemon is running. Below is what arrives on {beam_topic(name, 'report')}.")
+        stack.enter_context(daemon)
+        say(f"The daemon is running. Below is what arrives on {subscriber.topic}.")
         for story, cracks, celsius in _SCENES:
             if story:
                 say(story)
@@ -103,12 +107,16 @@ def command(broker: MqttConfig | None, path: Path | None, as_json: bool) -> None
 
 
 class _Subscriber:
-    def __init__(self, mqtt: MqttConfig, name: str) -> None:
-        self._name = name
+    def __init__(self, mqtt: MqttConfig, identity: Identity) -> None:
+        topics, name = Topics(mqtt.prefix), identity.gateway
+        self.topic = topics.beam(name, "report")
+        self._retained = [topics.own_copy(name, identity.node, name)]
+        self._retained += [topics.beam(name, "state"), topics.beam(name, "availability")]
+        self._retained += [topics.gateway(name, "state"), topics.gateway(name, "availability")]
         self._payloads: list[bytes | bytearray] = []
         self._link = link = connect(mqtt, f"{name}-subscriber")
         link.client.on_message = lambda _c, _u, message: self._payloads.append(message.payload)
-        link.client.subscribe(beam_topic(name, "report"), qos=1)
+        link.client.subscribe(self.topic, qos=1)
         link.exchange(1.0)
 
     def next_report(self) -> Report:
@@ -121,11 +129,7 @@ class _Subscriber:
 
     def close(self) -> None:
         """Take the demo's retained alarm off the broker."""
-        sent = [
-            self._link.client.publish(topic(self._name, leaf), qos=1, retain=True)
-            for topic in (beam_topic, gateway_topic)
-            for leaf in ("state", "availability")
-        ]
+        sent = [self._link.client.publish(topic, qos=1, retain=True) for topic in self._retained]
         deadline_s = time.monotonic() + _PATIENCE_S
         # A message that could not be sent shows as a lost connection in `exchange`.
         while any(m.rc or not m.is_published() for m in sent) and time.monotonic() < deadline_s:

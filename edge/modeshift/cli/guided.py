@@ -65,7 +65,7 @@ def _collect_taps(sensor: Sensor, beam: Beam, count: int) -> list[ModeEstimate]:
     expected = expectation(beam.member, None)
     _say(
         f"{beam.name}: tap the beam once {'near its tip' if has_tip else 'near a support'}, and "
-        f"let it ring for {beam.sensor.tap_s:g} s, until the next prompt.\n"
+        f"let it ring for {sensor.recorder.plan.tap_s:g} s, until the next prompt.\n"
         f"Tap 1 of {count}: tap now."
     )
     estimates: list[ModeEstimate] = []

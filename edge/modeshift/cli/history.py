@@ -17,14 +17,16 @@ from modeshift.cli.options import (
 from modeshift.config import Config
 from modeshift.diagnosis.report import Report
 
-# `time`, `temperature_c` and `f1`.. make the output a frequency table that `replay` can read.
+# `time`, `temperature_c`, `f1`.. and `side1`.. make the output a table that `replay` can read.
 _COLUMNS = [
     *("time", "beam", "state", "alarm", "damage_class"),
     *("position_mm", "position_low_mm", "position_high_mm", "depth_mm", "severity"),
     *("position2_mm", "depth2_mm", "root_severity", "temperature_c"),
     *(f"f{mode}" for mode in range(1, MODES + 1)),
-    *("id", "explanation"),
+    *("id", "explanation", "cause", "arc_mm", "angle_deg"),
+    *(f"side{mode}" for mode in range(1, MODES + 1)),
 ]
+_OF_CRACK = ("position_mm", "depth_mm", "severity", "arc_mm", "angle_deg")
 
 
 @click.command("history")
@@ -57,9 +59,10 @@ def _row(report: Report) -> dict[str, object]:
     row["time"] = report.time.isoformat().replace("+00:00", "Z")
     row["alarm"] = str(report.alarm).lower()
     row |= {f"f{mode}": hz for mode, hz in enumerate(report.frequencies_hz, 1)}
+    row |= {f"side{mode}": hz for mode, hz in enumerate(report.side_frequencies_hz, 1)}
     for crack in report.cracks[:1]:
         row["position_low_mm"], row["position_high_mm"] = crack.position_interval_mm
-        row |= {name: getattr(crack, name) for name in ("position_mm", "depth_mm", "severity")}
+        row |= {name: getattr(crack, name) for name in _OF_CRACK}
     for crack in report.cracks[1:2]:
         row |= {"position2_mm": crack.position_mm, "depth2_mm": crack.depth_mm}
     return row

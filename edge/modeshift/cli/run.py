@@ -1,5 +1,6 @@
 import logging
 import signal
+import sys
 import time
 from contextlib import closing
 
@@ -10,18 +11,25 @@ from modeshift.cli.options import beam_option, config_option, json_option
 from modeshift.config import Config
 from modeshift.diagnosis.report import Report
 from modeshift.node.daemon import Daemon
-from modeshift.node.printer import Printer
-from modeshift.node.process import suit_many_threads
+from modeshift.node.service import Printer, tune_process
 
 
-@click.command("run")
+class _LinuxCommand(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Before the configuration is read, whose faults would be beside the point."""
+        if sys.platform != "linux" and not set(args) & set(ctx.help_option_names):
+            raise click.UsageError("modeshift run needs Linux; the other commands work here")
+        return super().parse_args(ctx, args)
+
+
+@click.command("run", cls=_LinuxCommand)
 @config_option
 @beam_option
 @json_option
 def command(config: Config, beam_name: str | None, as_json: bool) -> None:
-    """Monitor every beam and publish reports over MQTT, until interrupted."""
+    """Monitor every beam and publish reports over MQTT, until interrupted. Needs Linux."""
     logging.basicConfig(level=logging.INFO, format="%(levelname)s: %(message)s")
-    suit_many_threads()
+    tune_process()
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda caught, _frame: signals.append(caught))

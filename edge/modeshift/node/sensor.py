@@ -1,4 +1,4 @@
-"""One beam's sensor: the port, its decoder and, for samples, the capture of recordings."""
+"""One beam's sensor: bytes from its port become readings, or recordings of samples."""
 
 import time
 from collections import Counter
@@ -10,24 +10,25 @@ import numpy as np
 from modeshift.adapters.state.locks import request_port
 from modeshift.arrays import MODES
 from modeshift.beam import Beam
-from modeshift.capture.recorder import Capture
+from modeshift.capture.allowance import Allowance
+from modeshift.capture.buffer import Buffer
+from modeshift.capture.plan import Plan, plan_recordings
+from modeshift.capture.recorder import Recorder
 from modeshift.config import Config
+from modeshift.diagnosis.baseline import expectation
 from modeshift.errors import ConfigError, InputError
 from modeshift.measurements import Reading, Recording
 from modeshift_bridge.frequencies import Frequencies, FrequencyDecoder
 from modeshift_bridge.port import MAX_READ_BYTES, Port, PortBusyError, PortError
 from modeshift_bridge.stream import SampleDecoder
 
-POLL_S = 0.25
+DRAIN_S = 0.035
+"""A port is emptied this often, since a USB adapter is held up once 4 kB wait."""
 GATHER_S = 0.5
+"""Decoding has a fixed cost for each call, so it waits for this much of the samples."""
 STOPPED_AFTER_S = 1.5
 """A pause in the samples that ends the recording in progress."""
 HANDOVER_S = 5.0
-
-# The kernel buffers some 20 kB at least, so the port is emptied often; decoding, which has a
-# fixed cost per call, waits for GATHER_S of samples.
-_NAP_S = 0.04
-_BACKLOG_BYTES = 8192
 
 
 class Sensor:
@@ -36,27 +37,25 @@ class Sensor:
     def __init__(
         self,
         beam: Beam,
+        plan: Plan | None = None,
         faults: Counter[str] | None = None,
-        ambient_delay_s: float | None = None,
+        allowance: Allowance | None = None,
         path: str | None = None,
     ) -> None:
-        """Ambient windows start after `ambient_delay_s`, or never. `path` overrides the port."""
+        """Without a `plan` it records only taps. `path` stands in for the configured port."""
         self.faults: Counter[str] = Counter() if faults is None else faults
+        self.streams = beam.sensor.input == "samples"
         self.frequencies = FrequencyDecoder(self.faults)
         self._samples = SampleDecoder(self.faults)
-        every_s = 0.0 if ambient_delay_s is None else beam.sensor.ambient_every_s
-        self.capture = Capture(
-            self.faults,
-            beam.sensor.sample_rate_hz,
-            beam.sensor.tap_s,
-            every_s,
-            ambient_delay_s or 0.0,
-        )
+        if plan is None and self.streams:
+            plan = plan_recordings(expectation(beam.member, None), beam.sensor.tap_s, 0.0)
+        self.recorder = Recorder(self.faults, plan or Plan(), beam.sensor.sample_rate_hz, allowance)
         self.port = Port(path or port_of(beam), beam.sensor.baud)
-        self.heard_s = time.monotonic()
+        self.heard_s = self._arrived_s = self._decoded_s = time.monotonic()
         """When the last usable input arrived, or else when the port was opened."""
-        self._streams = beam.sensor.input == "samples"
-        self._is_behind = False
+        self.failure: PortError | None = None
+        """Set once the port has gone."""
+        self._gathered = bytearray()
         self._stream_fault: str | None = None
 
     @property
@@ -64,58 +63,67 @@ class Sensor:
         """Why input was last skipped, where there is more to say than a count."""
         return self._stream_fault or self.frequencies.last_fault
 
-    def poll(self) -> list[Reading | Recording]:
-        """What the next moment completes, without a time. PortError if the sensor is gone."""
-        if self._streams:
-            return list(self._poll_samples())
-        lines = self.frequencies.feed(self.port.read(POLL_S))
-        if lines:
-            self.heard_s = time.monotonic()
+    @property
+    def is_ready(self) -> bool:
+        """Whether it is time to `decode`."""
+        enough = MAX_READ_BYTES if self.streams else 1
+        is_due = time.monotonic() - self._decoded_s >= GATHER_S
+        return is_due or len(self._gathered) >= enough or self.failure is not None
+
+    def drain(self, timeout_s: float = 0.0) -> int:
+        """Empty the port's buffer, unless too much waits to be decoded. Returns the byte count."""
+        if len(self._gathered) >= 4 * MAX_READ_BYTES:
+            return 0
+        try:
+            data = self.port.read(timeout_s)
+        except PortError as error:
+            self.failure, data = error, b""
+        if data:
+            self._gathered += data
+            self._arrived_s = time.monotonic()
+        return len(data)
+
+    def decode(self) -> list[Reading | Buffer]:
+        """What the bytes drained so far complete, without a time."""
+        data, self._decoded_s = bytes(self._gathered), time.monotonic()
+        self._gathered.clear()
+        if self.streams:
+            return list(self._record(data))
+        if lines := self.frequencies.feed(data):
+            self.heard_s = self._arrived_s
         return [_reading(line) for line in lines]
 
-    def _poll_samples(self) -> list[Recording]:
-        try:
-            data, arrived_s = self._gather()
-        except PortError:
-            if last := self.capture.flush():
-                return last  # the next poll fails in the same way
-            raise
-        done: list[Recording] = []
-        parts = self._samples.feed(data)
+    def poll(self) -> list[Reading | Recording]:
+        """Wait for what the next moment completes. Raises PortError if the sensor is gone."""
+        while not self.is_ready:
+            self.drain(DRAIN_S)
+        done = [item.recording() if isinstance(item, Buffer) else item for item in self.decode()]
+        if self.failure and not done:
+            raise self.failure
+        return [item for item in done if item]
+
+    def close(self) -> None:
+        self.port.close()
+
+    def _record(self, data: bytes) -> list[Buffer]:
+        done: list[Buffer] = []
+        parts = self._samples.feed(data) if data else []
         if parts:
             self._stream_fault = None
         for part in parts:
             try:
-                done += self.capture.feed(part, arrived_s if part is parts[-1] else None)
+                done += self.recorder.feed(part, self._arrived_s if part is parts[-1] else None)
             except InputError as error:
                 self.faults["bad_times"] += len(part.slots)
                 self._stream_fault = str(error)
         if parts and not self._stream_fault:
-            self.heard_s = arrived_s
-        if not parts and time.monotonic() - self.heard_s > STOPPED_AFTER_S:
-            done += self.capture.flush()
+            self.heard_s = self._arrived_s
+        has_paused = (
+            not parts or self._stream_fault
+        ) and time.monotonic() - self.heard_s > STOPPED_AFTER_S
+        if has_paused or self.failure:
+            done += self.recorder.flush()
         return done
-
-    def _gather(self) -> tuple[bytes, float]:
-        """About `GATHER_S` of bytes, and when the last of them were read."""
-        deadline_s = time.monotonic() + GATHER_S
-        more = data = self.port.read(POLL_S)
-        arrived_s = time.monotonic()
-        while more and arrived_s < deadline_s and len(data) < MAX_READ_BYTES:
-            self._is_behind |= len(more) >= _BACKLOG_BYTES
-            if not self._is_behind:
-                time.sleep(_NAP_S)
-            try:
-                more = self.port.read(_NAP_S)
-            except PortError:
-                break
-            if more:
-                data, arrived_s = data + more, time.monotonic()
-        self._is_behind = len(data) >= MAX_READ_BYTES
-        return data, arrived_s
-
-    def close(self) -> None:
-        self.port.close()
 
 
 def _reading(line: Frequencies) -> Reading:

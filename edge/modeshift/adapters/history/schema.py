@@ -1,31 +1,46 @@
-"""The SQLite file behind the history and the outbox: its schema, and rescue when damaged."""
+"""The SQLite file behind the history and the outbox, and the check on each stored report."""
 
-import logging
 import sqlite3
-from contextlib import closing, suppress
+import zlib
+from contextlib import suppress
 from pathlib import Path
 
+import msgspec
+
+from modeshift.diagnosis.report import Report
 from modeshift.errors import StateError
 
-log = logging.getLogger(__name__)
-
-FORMAT = 1
-
+# Each script takes a file from one format to the next, so a new file runs them all.
 # `seq` is the order of arrival. The wall clock may jump, so nothing is ordered by time.
-_SCHEMA = f"""
-BEGIN;
-CREATE TABLE reports (
-    seq INTEGER PRIMARY KEY AUTOINCREMENT,
-    beam TEXT NOT NULL, time REAL NOT NULL, alarm INTEGER NOT NULL, body TEXT NOT NULL
-);
-CREATE INDEX reports_by_beam ON reports (beam, alarm);
-CREATE TABLE outbox (seq INTEGER PRIMARY KEY);
-CREATE TABLE losses (name TEXT PRIMARY KEY, count INTEGER NOT NULL) WITHOUT ROWID;
-PRAGMA user_version = {FORMAT};
-COMMIT;
-"""
-_SIDE_FILES = ("-wal", "-shm", "")
-_RESCUE_MISSES = 1000
+_MIGRATIONS = (
+    """
+    CREATE TABLE reports (
+        seq INTEGER PRIMARY KEY AUTOINCREMENT,
+        beam TEXT NOT NULL, time REAL NOT NULL, alarm INTEGER NOT NULL, body TEXT NOT NULL
+    );
+    CREATE INDEX reports_by_beam ON reports (beam, alarm);
+    CREATE TABLE outbox (seq INTEGER PRIMARY KEY);
+    CREATE TABLE losses (name TEXT PRIMARY KEY, count INTEGER NOT NULL) WITHOUT ROWID;
+    """,
+    """
+    ALTER TABLE reports ADD COLUMN crc TEXT;
+    CREATE TABLE damaged_reports (body BLOB);
+    CREATE TABLE checkpoints (beam TEXT PRIMARY KEY, body BLOB NOT NULL);
+    """,
+)
+FORMAT = len(_MIGRATIONS)
+
+ROUTINE, UNDER_ALARM, RAISES_ALARM = range(3)
+"""The values of the column `alarm`, in the order in which reports are given up."""
+RECORD = "seq, CAST(body AS BLOB), CAST(crc AS BLOB)"
+"""Selected as bytes, since a damaged one may not be UTF-8."""
+LAST_SEQ = "SELECT coalesce(max(CAST(seq AS INTEGER)), 0) FROM sqlite_sequence"
+
+_decode = msgspec.json.Decoder(Report).decode
+
+
+class DamageError(sqlite3.DatabaseError):
+    """The file contradicts itself in a way that SQLite has not noticed."""
 
 
 def database_path(state_dir: Path) -> Path:
@@ -33,15 +48,18 @@ def database_path(state_dir: Path) -> Path:
 
 
 def open_database(path: Path) -> sqlite3.Connection:
-    """For writing. The caller keeps threads from using the connection at once."""
+    """For writing, in today's format. The caller keeps threads from using it at once."""
     db = sqlite3.connect(path, check_same_thread=False)
+    db.text_factory = lambda text: text.decode(errors="replace")
     try:
         version = check_format(db, path)
         db.execute("PRAGMA journal_mode = WAL")
         db.execute("PRAGMA synchronous = FULL")  # NORMAL may undo a commit in a power cut
         db.execute("PRAGMA journal_size_limit = 8000000")
-        if version == 0:
-            db.executescript(_SCHEMA)
+        steps = "".join(_MIGRATIONS[version:])
+        steps += f"PRAGMA user_version = {FORMAT};" if steps else ""
+        # Even with no steps, this fails now if SQLite could open the file only for reading.
+        db.executescript(f"BEGIN IMMEDIATE; {steps} COMMIT;")
     except BaseException:
         db.close()
         raise
@@ -56,56 +74,58 @@ def check_format(db: sqlite3.Connection, path: Path) -> int:
     return version
 
 
-def is_damage(error: sqlite3.Error) -> bool:
-    primary_code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-    return primary_code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+def is_damage(error: Exception) -> bool:
+    """Damage to the schema shows as a plain error about a missing table, or as broken text."""
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    codes = (
+        sqlite3.SQLITE_CORRUPT,
+        sqlite3.SQLITE_NOTADB,
+        sqlite3.SQLITE_ERROR,
+        sqlite3.SQLITE_CONSTRAINT,
+    )
+    return code in codes or isinstance(error, DamageError | UnicodeDecodeError)
+
+
+def intact_report(seq: int, body: bytes | None, crc: bytes | None) -> Report | None:
+    """None if the record is damaged. One of format 1 has no checksum, and need only be valid."""
+    if body and (not crc or crc == _checksum(seq, body).encode()):
+        with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            return _decode(body)
+    return None
+
+
+def alarm_rank(report: Report, had_alarm: bool) -> int:
+    if not report.alarm:
+        return ROUTINE
+    return UNDER_ALARM if had_alarm else RAISES_ALARM
+
+
+def insert_report(db: sqlite3.Connection, seq: int, report: Report, body: bytes, rank: int) -> None:
+    row = (seq, report.beam, report.time.timestamp(), rank, body.decode(), _checksum(seq, body))
+    db.execute("INSERT INTO reports VALUES (?, ?, ?, ?, ?, ?)", row)
 
 
 def count_loss(db: sqlite3.Connection, name: str, count: int) -> None:
-    db.execute(
-        "INSERT INTO losses VALUES (?, ?) ON CONFLICT DO UPDATE SET count = count + excluded.count",
-        (name, count),
-    )
+    if count:
+        db.execute(
+            "INSERT INTO losses VALUES (?, ?)"
+            " ON CONFLICT DO UPDATE SET count = count + excluded.count",
+            (name, count),
+        )
 
 
-def rebuild(path: Path, used_seq: int) -> None:
-    """Set a damaged database aside, and put what can still be read into a new one.
-
-    New reports are numbered above `used_seq`, which the publisher has already passed.
-    """
-    damaged = path.with_suffix(".damaged.db")
-    for suffix in _SIDE_FILES:
-        Path(f"{damaged}{suffix}").unlink(missing_ok=True)
-    for suffix in _SIDE_FILES:
-        with suppress(FileNotFoundError):
-            Path(f"{path}{suffix}").rename(f"{damaged}{suffix}")
-    with closing(sqlite3.connect(damaged)) as old, closing(open_database(path)) as new, new:
-        old.execute("PRAGMA writable_schema = ON")  # lets SQLite read a file that was cut short
-        new.execute("INSERT INTO sqlite_sequence VALUES ('reports', ?)", (used_seq,))
-        _copy_reports(old, new)
-        try:
-            unsent = old.execute("SELECT seq FROM outbox").fetchall()
-            new.executemany("INSERT INTO outbox SELECT seq FROM reports WHERE seq = ?", unsent)
-        except sqlite3.DatabaseError:
-            # With no record of what was sent, sending it all again is the safe error.
-            new.execute("INSERT OR IGNORE INTO outbox SELECT seq FROM reports")
-        with suppress(sqlite3.DatabaseError):
-            new.executemany("INSERT INTO losses VALUES (?, ?)", old.execute("SELECT * FROM losses"))
-        count_loss(new, "damaged_databases", 1)
-        (rescued,) = new.execute("SELECT count(*) FROM reports").fetchone()
-    log.error("%s was damaged; rescued %d reports and kept it as %s", path, rescued, damaged.name)
+def check_outbox(db: sqlite3.Connection) -> None:
+    """Raise unless the outbox can be trusted to name every report that has yet to be sent."""
+    orphans = "SELECT 1 FROM outbox WHERE seq NOT IN (SELECT seq FROM reports) LIMIT 1"
+    check_table(db, "outbox")
+    if db.execute(orphans).fetchone():
+        raise DamageError("the outbox names a report that is missing")
 
 
-def _copy_reports(old: sqlite3.Connection, new: sqlite3.Connection) -> None:
-    """Copy in order, stepping over unreadable pages."""
-    after = 0
-    for miss in range(_RESCUE_MISSES):
-        try:
-            while row := old.execute(
-                "SELECT * FROM reports WHERE seq > ? AND json_valid(body) LIMIT 1", (after,)
-            ).fetchone():
-                new.execute("INSERT OR IGNORE INTO reports VALUES (?, ?, ?, ?, ?)", row)
-                after = max(after + 1, row[0])
-            return
-        except sqlite3.DatabaseError:
-            after += 1 + miss // 10
+def check_table(db: sqlite3.Connection, table: str) -> None:
+    if db.execute(f"PRAGMA quick_check({table})").fetchall() != [("ok",)]:
+        raise DamageError(f"the table {table} is damaged")
+
+
+def _checksum(seq: int, body: bytes) -> str:
+    return f"{zlib.crc32(b'%d %b' % (seq, body)):08x}"

@@ -4,7 +4,7 @@ A new one is made after every failure. paho would otherwise resend from its own 
 or reorder what the outbox sends.
 """
 
-import os
+import math
 import select
 import socket
 import ssl
@@ -14,42 +14,57 @@ from contextlib import suppress
 from typing import Any
 
 import paho.mqtt.client as paho
-from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
+from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
-from modeshift.config import MqttConfig
-from modeshift.errors import ConfigError
+from modeshift.adapters.bell import Bell
+from modeshift.adapters.mqtt.credentials import read_password, tls_context
+from modeshift.config import MqttConfig, MqttVersion
 from modeshift_bridge.errors import ModeshiftError
 
 KEEPALIVE_S = 30
-CONNECT_TIMEOUT_S = 10.0
-MQTT5_PATIENCE_S = 1.0
-"""Some older brokers never answer MQTT 5. A slow link gets ten times its connection time more."""
+CONNECT_TIMEOUT_S = 20.0
 MAX_IN_FLIGHT = 20
+_PROMPT_S = 1.0
 
+# A broker counts a message's expiry down while it keeps it. With an expiry that never comes, the
+# count tells a subscriber how old a retained message is, whatever anyone's wall clock says.
+_EXPIRY_S = 1_000_000_000
+_PUBLISH_OVERHEAD_BYTES = 15
+
+_VERSION_REFUSED = 132
 _LOGIN_REFUSED = (134, 135)
+_TAKEN_OVER = 142
 
 
 class BrokerError(ModeshiftError):
     """The broker cannot be reached, refuses this client, or has gone."""
 
 
-class _OtherVersionError(BrokerError):
-    """The broker hung up in the way that one which lacks this protocol version does."""
+class HangUpError(BrokerError):
+    """A connection that had been accepted was closed from the other end."""
 
 
-def check_credentials(config: MqttConfig) -> None:
-    """Raise ConfigError now for a password or certificate that could never be loaded."""
-    _password(config)
-    _tls_context(config)
+class _VersionError(BrokerError):
+    """The broker said that it lacks this version of the protocol."""
 
 
 def connect(config: MqttConfig, client_id: str, will: tuple[str, bytes] | None = None) -> "Link":
     """Prefers MQTT 5, the only version in which a broker says that it refused a message."""
     try:
-        return Link(config, client_id, will, paho.MQTTv5)
-    except _OtherVersionError:
-        return Link(config, client_id, will, paho.MQTTv311)
+        return Link(config, client_id, will, config.protocol or "5")
+    except _VersionError:
+        if config.protocol:
+            raise
+        return Link(config, client_id, will, "3.1.1")
+
+
+def kept_for_s(message: paho.MQTTMessage) -> float:
+    """How long the broker has kept a retained message, or 0 where it does not say."""
+    kept_s = _EXPIRY_S - getattr(message.properties, "MessageExpiryInterval", _EXPIRY_S)
+    return kept_s if 0 < kept_s < _EXPIRY_S / 2 else 0.0  # some brokers cap the expiry
 
 
 class Link:
@@ -60,42 +75,64 @@ class Link:
         config: MqttConfig,
         client_id: str,
         will: tuple[str, bytes] | None,
-        version: MQTTProtocolVersion,
+        version: MqttVersion,
     ) -> None:
-        self.name = f"{config.host}:{config.port}"
+        self.name, self.version = f"{config.host}:{config.port}", version
         self.window = MAX_IN_FLIGHT
         """How many messages may await acknowledgement at once."""
+        self.max_packet_bytes = math.inf
         self._answer: ReasonCode | None = None
+        self._farewell: ReasonCode | None = None
         self._complaint = ""
+        self._dated = Properties(PacketTypes.PUBLISH)  # type: ignore[no-untyped-call]
+        self._dated.MessageExpiryInterval = _EXPIRY_S
+        protocol = paho.MQTTv5 if version == "5" else paho.MQTTv311
         self.client = client = paho.Client(
-            CallbackAPIVersion.VERSION2, client_id, protocol=version, reconnect_on_failure=False
+            CallbackAPIVersion.VERSION2, client_id, protocol=protocol, reconnect_on_failure=False
         )
         client.on_connect = self._on_connect
+        client.on_disconnect = self._on_disconnect
         client.on_log = self._on_log
         if config.username:
-            client.username_pw_set(config.username, _password(config))
-        if context := _tls_context(config):
+            client.username_pw_set(config.username, read_password(config))
+        if context := tls_context(config):
             client.tls_set_context(context)
         if will:
             client.will_set(*will, qos=1, retain=True)
         try:
-            self._handshake(config)
+            self._handshake(config, client_id, has_will=will is not None)
         except BaseException:
             self.abandon()
             raise
         client.on_log = None  # paho formats a line for every packet while this is set
 
-    def exchange(self, timeout_s: float, wake: int | None = None) -> None:
-        """Send and receive, waiting until there is traffic or the descriptor `wake` is readable."""
+    @property
+    def was_taken_over(self) -> bool:
+        """Whether the broker said that it closed this connection for another with the same id."""
+        return self._farewell is not None and self._farewell.value == _TAKEN_OVER
+
+    def fits(self, topic: str, payload: bytes) -> bool:
+        return len(topic.encode()) + len(payload) + _PUBLISH_OVERHEAD_BYTES <= self.max_packet_bytes
+
+    def publish(self, topic: str, payload: bytes, retain: bool) -> int:
+        """At QoS 1. Returns the number by which the broker will acknowledge it."""
+        properties = self._dated if retain and self.version == "5" else None
+        info = self.client.publish(topic, payload, 1, retain, properties)
+        if info.rc:
+            raise self._hang_up()
+        return info.mid
+
+    def exchange(self, timeout_s: float, wake: Bell | None = None) -> None:
+        """Send and receive, waiting until there is traffic or `wake` rings."""
         client, stream = self.client, self.client.socket()
         if stream is not None:
             decrypted = isinstance(stream, ssl.SSLSocket) and stream.pending()
-            watched = [stream.fileno()] if wake is None else [stream.fileno(), wake]
+            watched = [stream.fileno()] if wake is None else [stream.fileno(), wake.fileno()]
             writing = watched[:1] if client.want_write() else []
             select.select(watched, writing, [], 0 if decrypted else timeout_s)
         steps: list[Callable[[], int]] = [client.loop_read, client.loop_write, client.loop_misc]
         if any(step() for step in steps):
-            raise BrokerError(f"lost the connection to the broker at {self.name}")
+            raise self._hang_up()
 
     def close(self) -> None:
         """Leave in good order, so the broker does not publish the will."""
@@ -107,8 +144,11 @@ class Link:
             with suppress(OSError):
                 stream.close()
 
-    def _handshake(self, config: MqttConfig) -> None:
-        began_s = time.monotonic()
+    def _hang_up(self) -> HangUpError:
+        reason = f", which said: {self._farewell}" if self._farewell else ""
+        return HangUpError(f"lost the connection to the broker at {self.name}{reason}")
+
+    def _handshake(self, config: MqttConfig, client_id: str, has_will: bool) -> None:
         try:
             self.client.connect(config.host, config.port, KEEPALIVE_S)
         except ssl.SSLCertVerificationError as error:
@@ -124,64 +164,72 @@ class Link:
         if isinstance(stream := self.client.socket(), socket.socket):
             stream.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
-        patience_s = MQTT5_PATIENCE_S if self.client.protocol == paho.MQTTv5 else CONNECT_TIMEOUT_S
-        deadline_s = began_s + patience_s + 10 * (time.monotonic() - began_s)
-        with suppress(BrokerError):
-            while self._answer is None and time.monotonic() < deadline_s:
-                self.exchange(0.1)
-        if self._answer is None:
-            # Under TLS 1.3 a client certificate is refused only after the handshake seems done.
-            cause = "it may have refused the client certificate (`cert_file`)"
-            cause = cause if config.tls else "it may need `tls = true`"
-            raise _OtherVersionError(
-                f"the broker at {self.name} did not accept the connection; {cause}{self._complaint}"
-            )
-        if self._answer.value in _LOGIN_REFUSED:
+        with suppress(HangUpError):
+            if has_will and self.version == "5" and not self._is_answered_in(_PROMPT_S):
+                _check_version_5(config, client_id)
+            if not self._is_answered_in(CONNECT_TIMEOUT_S):
+                raise BrokerError(
+                    f"the broker at {self.name} did not answer in {CONNECT_TIMEOUT_S:g} s"
+                    + self._version_advice()
+                )
+        answer = self._answer or self._farewell
+        if answer is None:
+            raise BrokerError(f"the broker at {self.name} {self._why_no_answer(config)}")
+        if answer.value in _LOGIN_REFUSED:
             who = f"the user name {config.username!r} or its password"
             who = who if config.username else "a login without `username` and password"
-            raise BrokerError(f"the broker at {self.name} refused {who}")
-        if self._answer.is_failure:
-            raise _OtherVersionError(f"the broker at {self.name} refused: {self._answer}")
+            raise BrokerError(f"the broker at {self.name} refused {who} ({answer})")
+        if answer.is_failure:
+            kind = _VersionError if answer.value == _VERSION_REFUSED else BrokerError
+            raise kind(f"the broker at {self.name} refused MQTT {self.version}: {answer}")
+
+    def _is_answered_in(self, seconds: float) -> bool:
+        deadline_s = time.monotonic() + seconds
+        while self._answer is None and time.monotonic() < deadline_s:
+            self.exchange(0.1)
+        return self._answer is not None
+
+    def _why_no_answer(self, config: MqttConfig) -> str:
+        closed = f"closed the connection without an answer{self._complaint}"
+        if config.tls:  # under TLS 1.3 a certificate is refused after the handshake seems done
+            return f"{closed}; check the client certificate (`cert_file`)"
+        if _speaks_tls(config):
+            return "speaks TLS on this port: set `tls = true`"
+        return closed + self._version_advice()
+
+    def _version_advice(self) -> str:
+        return '; if it lacks MQTT 5, set `protocol = "3.1.1"`' * (self.version == "5")
 
     def _on_connect(self, _c: Any, _u: Any, _flags: Any, answer: ReasonCode, offer: Any) -> None:
         self._answer = answer
         self.window = min(MAX_IN_FLIGHT, getattr(offer, "ReceiveMaximum", MAX_IN_FLIGHT))
+        self.max_packet_bytes = getattr(offer, "MaximumPacketSize", math.inf)
+
+    def _on_disconnect(self, _c: Any, _u: Any, flags: Any, reason: ReasonCode, _p: Any) -> None:
+        if flags.is_disconnect_packet_from_server:
+            self._farewell = reason
 
     def _on_log(self, _client: Any, _userdata: Any, level: int, text: str) -> None:
         if level == paho.MQTT_LOG_ERR:
             self._complaint = f" ({text})"
 
 
-def _password(config: MqttConfig) -> str | None:
-    if config.password_file:
-        try:
-            return config.password_file.read_text(encoding="utf-8-sig").rstrip("\r\n")
-        except (OSError, UnicodeDecodeError) as error:
-            # A decoding error would quote a byte of the password.
-            cause = getattr(error, "strerror", "not UTF-8 text")
-            raise ConfigError(f"`password_file` {config.password_file}: {cause}") from None
-    if config.password_env:
-        if config.password_env not in os.environ:
-            # The name is left out: a user may have put the password itself there.
-            raise ConfigError("`password_env` names an environment variable that is not set")
-        return os.environ[config.password_env]
-    return None
-
-
-def _tls_context(config: MqttConfig) -> ssl.SSLContext | None:
-    if not config.tls:
-        return None
+def _check_version_5(config: MqttConfig, client_id: str) -> None:
+    """Some older brokers misread an MQTT 5 will and wait for more. Without one they refuse."""
     try:
-        context = ssl.create_default_context(cafile=config.ca_file)
+        Link(config, f"{client_id}-5", None, "5").close()
+    except _VersionError:
+        raise
+    except BrokerError:
+        return
+
+
+def _speaks_tls(config: MqttConfig) -> bool:
+    """Whether the port answers a TLS greeting with a certificate. Nothing else is sent."""
+    context = ssl.create_default_context()
+    try:
+        with socket.create_connection((config.host, config.port), timeout=2) as plain:
+            context.wrap_socket(plain, server_hostname=config.host).close()
     except OSError as error:
-        raise ConfigError(f"`ca_file` {config.ca_file}: {error.strerror}") from error
-    if config.cert_file:
-        try:
-            # Without a password, OpenSSL would stop and prompt for that of an encrypted key.
-            context.load_cert_chain(config.cert_file, config.key_file, password="")
-        except OSError as error:
-            raise ConfigError(
-                f"`cert_file` {config.cert_file} and `key_file` are not a readable certificate "
-                f"and its unencrypted key: {error.strerror}"
-            ) from error
-    return context
+        return isinstance(error, ssl.SSLCertVerificationError)
+    return True

@@ -1,25 +1,27 @@
 """Where things are published. Names are validated in the configuration to be one level."""
 
-import re
-import socket
-from typing import Literal
-
-from modeshift.beam import Beam
-from modeshift.config import MqttConfig
+from typing import Literal, NamedTuple
 
 ONLINE, OFFLINE = b"online", b"offline"
+HEARTBEAT_S = 30.0
+"""The retained states are refreshed at least this often."""
+STALE_AFTER_S = 3 * HEARTBEAT_S
 
 
-def beam_topic(beam: str, leaf: Literal["report", "state", "availability"]) -> str:
-    return f"modeshift/{beam}/{leaf}"
+class Topics(NamedTuple):
+    """Each kind lies at its own depth under the prefix, so no two can collide."""
 
+    prefix: str
 
-def gateway_topic(gateway: str, leaf: Literal["state", "availability"]) -> str:
-    """One level deeper than a beam's, so the two can never collide."""
-    return f"modeshift/gateway/{gateway}/{leaf}"
+    def beam(self, beam: str, leaf: Literal["report", "state", "availability"]) -> str:
+        return f"{self.prefix}/{beam}/{leaf}"
 
+    def gateway(self, gateway: str, leaf: Literal["state", "availability"]) -> str:
+        return f"{self.prefix}/gateway/{gateway}/{leaf}"
 
-def gateway_name(mqtt: MqttConfig, beams: list[Beam]) -> str:
-    # Every new Pi has the same host name, while beam names are unique across the fleet.
-    host = re.sub(r"[^\w-]", "_", socket.gethostname().partition(".")[0])
-    return mqtt.gateway or f"{host}-{beams[0].name}"
+    def own_copy(self, gateway: str, node: str, beam: str) -> str:
+        """A beam's state again, where a node that uses the same names cannot overwrite it."""
+        return f"{self.prefix}/gateway/{gateway}/{node}/{beam}"
+
+    def levels(self, topic: str) -> list[str]:
+        return topic.removeprefix(f"{self.prefix}/").split("/")

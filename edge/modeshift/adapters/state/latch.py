@@ -51,11 +51,26 @@ class Latch:
             raised = datetime.fromtimestamp(self._path.stat().st_mtime, UTC)
             alarm = Alarm(raised=raised, state="unexplained")
         # A crash, or the daemon updating the alarm just then, can leave the file behind.
-        last = next(self.acknowledgements(), None)
-        return None if last and last.alarm.raised == alarm.raised else alarm
+        return None if self.is_acknowledged(alarm) else alarm
+
+    def holds(self, alarm: Alarm) -> bool:
+        """Whether the file is exactly as `set` would write it."""
+        with suppress(OSError):
+            return self._path.read_bytes() == msgspec.json.encode(alarm)
+        return False
+
+    def is_acknowledged(self, alarm: Alarm) -> bool:
+        return any(record.alarm.raised == alarm.raised for record in self.acknowledgements())
 
     def set(self, alarm: Alarm) -> None:
-        self._alarm_room.write(self._path, msgspec.json.encode(alarm))
+        try:
+            self._alarm_room.write(self._path, msgspec.json.encode(alarm))
+        except OSError:
+            # Where not even the reserve can be written, its name alone says that there is an alarm.
+            if not self._path.exists():
+                with suppress(OSError):
+                    self._alarm_room.path.rename(self._path)
+            raise
 
     def hold_room(self) -> None:
         """Reserve what the next alarm and its acknowledgement need on the disk."""
@@ -63,20 +78,15 @@ class Latch:
         self._record_room.hold()
 
     def acknowledge(self, record: Acknowledgement) -> None:
-        path = self._record_path(self.acknowledged_count() + 1)
+        stems = (path.stem for path in self._records.glob("*.json"))
+        number = max((int(stem) for stem in stems if stem.isdecimal()), default=0) + 1
+        path = self._records / f"{number:06d}.json"
         self._record_room.write(path, msgspec.json.format(msgspec.json.encode(record)))
         with suppress(FileNotFoundError):
             self._path.unlink()
-
-    def acknowledged_count(self) -> int:
-        stems = (path.stem for path in self._records.glob("*.json"))
-        return max((int(stem) for stem in stems if stem.isdecimal()), default=0)
 
     def acknowledgements(self) -> Iterator[Acknowledgement]:
         """Newest first."""
         for path in sorted(self._records.glob("[0-9]*.json"), reverse=True):
             with suppress(FileNotFoundError, *_UNREADABLE):
                 yield msgspec.json.decode(path.read_bytes(), type=Acknowledgement)
-
-    def _record_path(self, number: int) -> Path:
-        return self._records / f"{number:06d}.json"
