@@ -61,9 +61,11 @@ def test_the_model_may_be_ten_percent_off(rng, factor):
     assert_found(measure(truth.tap(rng), MODEL_HZ * factor), truth.frequencies_hz)
 
 
-@pytest.mark.parametrize("mode", range(8))
-def test_one_mode_is_followed_through_a_deep_drop(rng, mode):
-    true_hz = MODEL_HZ * np.where(np.arange(8) == mode, 0.77, 1)
+@pytest.mark.parametrize("place", np.linspace(0.05, 0.85, 9))
+def test_the_modes_are_followed_through_a_deep_crack(rng, place):
+    waves = (np.arange(8) + 0.5) * np.pi * place
+    curvature = np.cos(waves) - np.sin(waves) + np.exp(-waves)
+    true_hz = MODEL_HZ / np.sqrt(1 + 0.18 * curvature**2)
     assert_found(measure(tap(true_hz, rng), from_baseline=True), true_hz)
 
 
@@ -96,7 +98,7 @@ def test_a_tone_or_harmonic_in_a_modes_place_is_named(rng):
     samples += 0.03 * np.exp(-0.3 * TIMES_S) * np.sin(2 * np.pi * 24 * TIMES_S)
     samples += 0.2 * np.sin(2 * np.pi * 71.5 * TIMES_S)
     reasons = measure(samples).reasons
-    assert "harmonic 6" in reasons[1]
+    assert "24 Hz may be a harmonic" in reasons[1]
     assert "steady tone" in reasons[2]
 
 
@@ -241,7 +243,7 @@ def test_the_reading_carries_the_recordings_circumstances(rng):
 
 def test_taps_are_judged(rng):
     def judge(samples):
-        return judge_tap(measure(samples), MODEL_HZ, has_tip=True)
+        return judge_tap(measure(samples), Expected(MODEL_HZ, MODEL_HZ, False), RATE_HZ, True)
 
     assert judge(tap(MODEL_HZ, rng)) == (True, "good, 8 modes")
     assert judge(tap(MODEL_HZ, rng).clip(-1, 1)) == (False, "clipped, tap softer")

@@ -28,13 +28,13 @@ class Truth(NamedTuple):
             **options,
         )
 
-    def ringing(self, times_s, rng):
+    def ringing(self, times_s, rng, noise_g=vibration.PLAIN.noise_g):
         """The modes alone, with noise, at any times."""
         angle = 2 * np.pi * np.outer(times_s, self.frequencies_hz)
         waves = np.exp(-self.damping * angle) * np.sin(
             np.sqrt(1 - self.damping**2) * angle + rng.uniform(0, 2 * np.pi, 8)
         )
-        return waves @ self.amplitudes_g + rng.normal(0, vibration.PLAIN.noise_g, len(times_s))
+        return waves @ self.amplitudes_g + rng.normal(0, noise_g, len(times_s))
 
     def bound_hz(self, seconds=10.0):
         """Cramer-Rao bound of each mode alone, with amplitude, phase and damping unknown."""

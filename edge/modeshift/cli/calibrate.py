@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from modeshift.adapters.files.options import ReadOptions
-from modeshift.adapters.files.readings import readings_from
+from modeshift.adapters.files.readings import calibration_readings
 from modeshift.adapters.state.baselines import BaselineStore
 from modeshift.arrays import listed
 from modeshift.cli.confirmation import confirm_replacement, yes_option
@@ -49,7 +49,7 @@ def command(
         raise click.UsageError("--count and --plot are for the live sensor, not for files")
     confirm_replacement(config, beam, yes)
     if files:
-        readings = list(readings_from(files, beam, None, read_options))
+        readings = calibration_readings(files, beam, read_options)
     else:
         from modeshift.cli.guided import collect_readings
 

@@ -1,14 +1,17 @@
 """A picture of recordings' spectra, with the modes that were found in them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
+from modeshift.arrays import Floats
 from modeshift.errors import InputError, needs_extra
+from modeshift.measurements import Response
 from modeshift.spectra.conditioning import condition
-from modeshift.spectra.estimate import ModeEstimate
-from modeshift.spectra.periodogram import LOWEST_BIN, periodogram
+from modeshift.spectra.peaks import LOWEST_BIN, cell_edges, transform
+from modeshift.spectra.response import impulse_response
+from modeshift.spectra.results import ModeEstimate
 
 
 def check_plot(path: Path) -> None:
@@ -29,17 +32,33 @@ def plot_spectra(estimates: Sequence[ModeEstimate], path: Path) -> None:
     figure = Figure(figsize=(10, 4.5), layout="constrained")
     axes = figure.subplots()
     for estimate in estimates:
-        signal = condition(estimate.recording, estimate.axis)
-        spectrum, count = periodogram(signal.values), signal.values.size
-        centres_hz = (spectrum.edges[:-1] + spectrum.edges[1:] - 1) / 2 * signal.rate_hz / count
-        amplitude = 2 * np.sqrt(spectrum.power) * signal.scale / count
-        axes.loglog(centres_hz[LOWEST_BIN:], amplitude[LOWEST_BIN:], linewidth=0.7, alpha=0.8)
-    table = np.array([estimate.frequencies_hz for estimate in estimates])
-    for number, column in enumerate(table.T, 1):
-        if not np.isnan(column).all():
-            hz = float(np.nanmedian(column))
-            axes.axvline(hz, color="0.6", linewidth=0.6, linestyle=":", zorder=0)
-            label = f"{number}\n{hz:.4g}"
-            axes.text(hz, 1.01, label, ha="center", size=8, transform=axes.get_xaxis_transform())
+        for lines_hz, amplitudes, style in _spectra(estimate):
+            axes.loglog(lines_hz, amplitudes, style, linewidth=0.7, alpha=0.8)
+    main = np.array([estimate.frequencies_hz for estimate in estimates])
+    side = np.array([estimate.side_frequencies_hz for estimate in estimates])
+    for table, prefix, height in ((main, "", 1.01), (side, "side ", 0.02)):
+        for number, column in enumerate(table.T, 1):
+            if not np.isnan(column).all():
+                hz = float(np.nanmedian(column))
+                axes.axvline(hz, color="0.6", linewidth=0.6, linestyle=":", zorder=0)
+                label = f"{prefix}{number}\n{hz:.4g}"
+                place = axes.get_xaxis_transform()
+                axes.text(hz, height, label, ha="center", size=8, transform=place)
     axes.set(xlabel="Frequency (Hz)", ylabel="Amplitude (unit of the recording)")
     figure.savefig(path, dpi=150)
+
+
+def _spectra(estimate: ModeEstimate) -> Iterator[tuple[Floats, Floats, str]]:
+    """Frequencies, amplitudes and a line style for the main plane, and for the side if it rang."""
+    source = estimate.recording
+    signal = impulse_response(source) if isinstance(source, Response) else condition(source, np.inf)
+    if estimate.directions is None:
+        values = signal.values[[estimate.axis]]
+    else:
+        values = estimate.directions[: 1 + bool(estimate.side_seen)].astype("f") @ signal.values
+    bins = transform(values)
+    edges = cell_edges(bins.shape[1])[LOWEST_BIN:]
+    power = np.add.reduceat(np.abs(bins[:, :-1]) ** 2, edges[:-1], axis=1) / np.diff(edges)
+    hz = (edges[:-1] + edges[1:] - 1) / 2 * signal.rate_hz / values.shape[1]
+    for row, style in zip(power, ("-", "--"), strict=False):
+        yield hz, 2 * np.sqrt(row) * signal.scale, style

@@ -1,1 +1,1 @@
-"""Acceleration samples to natural frequencies with their uncertainty. No I/O."""
+"""From a recording to the frequencies of its modes. `estimate.py` calls the steps in order."""

@@ -1,127 +1,136 @@
-"""From a recording to the frequency, damping and standard error of each bending mode."""
+"""From recordings to the frequency, damping and standard error of each bending mode.
 
-from dataclasses import dataclass
+A recording is conditioned, cut at its blows and turned into the two bending planes (`views`). The
+peaks of each stretch are fitted (`resonances`), numbered (`numbering`) and combined (`results`).
+"""
+
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
+from msgspec.structs import replace
 
-from modeshift.arrays import Floats
-from modeshift.errors import InputError
-from modeshift.measurements import Expected, Reading, Recording, Response
-from modeshift.spectra.ambient import ambient_resonances
-from modeshift.spectra.conditioning import MIN_SAMPLES, Signal, condition, live_axes
-from modeshift.spectra.decay import analyse_decay
-from modeshift.spectra.identify import identify
-from modeshift.spectra.matching import BASELINE, MODEL, Trust, departure_cost
-from modeshift.spectra.onset import fading, ringing_span
-from modeshift.spectra.resonance import Resonance
+from modeshift.arrays import MODES, Floats
+from modeshift.measurements import Expected, Recording, Response
+from modeshift.spectra import results
+from modeshift.spectra.numbering import BASELINE, DRAWING, Numbering, number_modes
+from modeshift.spectra.resonances import Resonance
+from modeshift.spectra.results import ModeEstimate, Plane
+from modeshift.spectra.views import Blow, Prepared, View, prepare, views
 
-Excitation = Literal["tap", "ambient"]
-
-_TRIAL_SAMPLES = 65_536
-
-
-@dataclass(frozen=True, slots=True)
-class ModeEstimate:
-    """Arrays are (MODES,), NaN for a mode not seen."""
-
-    frequencies_hz: Floats
-    sigma_hz: Floats
-    damping: Floats
-    amplitude: Floats
-    """In the recording's unit."""
-    snr: Floats
-    reasons: tuple[str | None, ...]
-    """Why each mode was not seen; None where it was."""
-    problems: dict[str, str]
-    """Descriptions under those of the keys clipped, frozen, gaps, repeats, spikes that apply."""
-    excitation: Excitation
-    axis: int
-    """Column of the recording that was used."""
-    recording: Recording
-    side_frequencies_hz: Floats | None = None
-    side_sigma_hz: Floats | None = None
-
-    @property
-    def seen(self) -> int:
-        return self.reasons.count(None)
-
-    def reading(self) -> Reading:
-        return Reading(
-            frequencies_hz=self.frequencies_hz,
-            sigma_hz=self.sigma_hz,
-            rate_sigma=self.recording.rate_sigma,
-            temperature_c=self.recording.temperature_c,
-            time=self.recording.time,
-            sensor_id=self.recording.sensor_id,
-        )
+DISSENT = 0.04
+"""A blow whose mode differs from the median of a calibration by this share has the wrong peak."""
+NO_SIDE = "the side plane needs a sensor with two or three axes"
 
 
 def estimate_modes(recording: Recording | Response, expected: Expected) -> ModeEstimate:
-    """Measure the modes near the expected ones, on the axis that shows them best."""
-    if isinstance(recording, Response):
-        raise InputError("modes are not yet estimated from a frequency response")
-    expected_hz = expected.frequencies_hz
-    trust = BASELINE if expected.is_measured else MODEL
-    axes = live_axes(recording.samples)
-    estimates = [_on_axis(recording, axis, expected_hz, trust) for axis in axes]
-
-    def merit(estimate: ModeEstimate) -> float:
-        seen = ~np.isnan(estimate.snr)
-        merits = np.log(estimate.snr[seen])
-        if expected_hz is not None and seen.any():
-            ratios = np.log(estimate.frequencies_hz / expected_hz)[seen]
-            costs = departure_cost(ratios - np.median(ratios), trust.scatter)
-            merits = np.maximum(merits - costs, 0.1)
-        return float(merits.sum())
-
-    return max(estimates, key=merit) if len(estimates) > 1 else estimates[0]
+    """The modes near the expected ones, with all the blows of the recording combined."""
+    prepared = prepare(recording, expected)
+    view, mains, sides = _likeliest_view([prepared], expected)
+    main, side = (results.combined(results.reconciled(blows)) for blows in (mains, sides))
+    return _estimate(prepared, view.directions, main, side, len(mains))
 
 
-def _on_axis(
-    recording: Recording, axis: int, expected_hz: Floats | None, trust: Trust
-) -> ModeEstimate:
-    signal = condition(recording, axis)
-    lines, excitation = _resonances(signal, 0.5 if expected_hz is None else 1 / expected_hz[0])
-    modes = identify([x for x in lines if x.frequency_hz < signal.top_hz], expected_hz, trust)
-    for mode, hz in enumerate([] if expected_hz is None else expected_hz.tolist()):
-        if isinstance(modes[mode], str) and hz > signal.top_hz:
-            modes[mode] = f"near {hz:.4g} Hz, above half the sample rate"
-        elif isinstance(modes[mode], str) and hz * signal.values.size < 4 * signal.rate_hz:
-            modes[mode] = f"near {hz:.4g} Hz, too slow for so short a recording"
+def estimate_blows(recordings: Sequence[Prepared], expected: Expected) -> list[ModeEstimate]:
+    """An estimate for each blow of a calibration, all with the same planes and mode numbers."""
+    kinds = [prepared.channels for prepared in recordings]
+    estimates = []
+    for kind in dict.fromkeys(kinds):
+        alike = [prepared for prepared in recordings if prepared.channels == kind]
+        estimates += _estimate_together(alike, expected)
+    return estimates
 
-    def column(name: str) -> Floats:
-        return np.array([getattr(mode, name, np.nan) for mode in modes])
 
-    return ModeEstimate(
-        frequencies_hz=column("frequency_hz"),
-        sigma_hz=column("sigma_hz"),
-        damping=column("damping"),
-        amplitude=column("amplitude") * signal.scale,
-        snr=column("snr"),
-        reasons=tuple(mode if isinstance(mode, str) else None for mode in modes),
-        problems=signal.problems,
-        excitation=excitation,
-        axis=axis,
-        recording=recording,
+def _estimate_together(recordings: Sequence[Prepared], expected: Expected) -> list[ModeEstimate]:
+    """Each blow is numbered twice: alone, and then by what all of them showed."""
+    view, mains, sides = _likeliest_view(recordings, expected)
+    main_hz, side_hz = _medians(mains), _medians(sides)
+    agreed = replace(
+        expected,
+        frequencies_hz=_filled(main_hz, expected.frequencies_hz),
+        side_hz=_filled(side_hz, expected.side_hz),
+        is_measured=expected.is_measured or bool(np.isfinite(main_hz).any()),
     )
+    blows = iter(view.blows)
+    estimates = []
+    for prepared in recordings:
+        numbered = [_number(next(blows), agreed) for _ in prepared.stretches]
+        mains = results.reconciled([_agreeing(main.modes, main_hz) for main, _ in numbered])
+        sides = results.reconciled([_agreeing(side.modes, side_hz) for _, side in numbered])
+        for main, side in zip(mains, sides, strict=True):
+            estimates.append(_estimate(prepared, view.directions, main, side, 1))
+    return estimates
 
 
-def _resonances(signal: Signal, period_s: float) -> tuple[list[Resonance], Excitation]:
-    """A signal that clearly fades is a tap; so is one that fades a little and fits as a tap."""
-    span = ringing_span(signal.values, signal.rate_hz, period_s)
-    ringing = signal.values[span]
-    fade = fading(ringing) if ringing.size >= MIN_SAMPLES // 2 else 0.0
+def _likeliest_view(
+    recordings: Sequence[Prepared], expected: Expected
+) -> tuple[View, list[Plane], list[Plane]]:
+    """The view that best fits what is expected, and the main and side modes of each blow in it."""
+    numbered = [
+        (view, [_number(blow, expected) for blow in view.blows])
+        for view in views(recordings, expected)
+    ]
+    view, blows = max(numbered, key=lambda pair: sum(a.evidence + b.evidence for a, b in pair[1]))
+    return view, [main.modes for main, _ in blows], [side.modes for _, side in blows]
 
-    def as_tap(count: int) -> list[Resonance] | None:
-        absent, clipped = signal.absent[span][:count], signal.clipped[span][:count]
-        decay = analyse_decay(ringing[:count], absent, clipped, signal.rate_hz)
-        fits = decay.unexplained < (0.3 if fade > 4 else 0.01) or (fade > 2 and decay.is_exact)
-        return decay.resonances if fits or fade > 30 else None
 
-    # Failing to fit a whole ambient window would take more memory than all else together.
-    is_doubtful = fade < 10 and ringing.size > 2 * _TRIAL_SAMPLES
-    may_be_tap = fade > 1.2 and not (is_doubtful and as_tap(_TRIAL_SAMPLES) is None)
-    if may_be_tap and (lines := as_tap(ringing.size)) is not None:
-        return lines, "tap"
-    return ambient_resonances(signal.values, signal.rate_hz), "ambient"
+def _number(blow: Blow, expected: Expected) -> tuple[Numbering, Numbering]:
+    prior = BASELINE if expected.is_measured else DRAWING
+    main = number_modes(blow.main, expected.frequencies_hz, prior, blow.signal)
+    if blow.side is None:
+        return main, Numbering([NO_SIDE] * MODES, 0.0)
+    return main, number_modes(blow.side, expected.side_hz, prior, blow.signal)
+
+
+def _medians(blows: Sequence[Plane]) -> Floats:
+    """Each mode's middle frequency among the blows that name it, or NaN."""
+    table = np.sort([results.column(results.sharp(plane), "frequency_hz") for plane in blows], 0)
+    return table[np.isfinite(table).sum(axis=0) // 2, np.arange(MODES)]
+
+
+def _filled(measured_hz: Floats, drawn_hz: Floats) -> Floats:
+    """The measured frequencies, with the drawing's scaled to fill the gaps."""
+    if np.isnan(measured_hz).all():
+        return drawn_hz
+    scale = np.nanmedian(measured_hz / drawn_hz)
+    return np.where(np.isnan(measured_hz), scale * drawn_hz, measured_hz)
+
+
+def _agreeing(plane: Plane, medians_hz: Floats) -> Plane:
+    return [
+        f"the peak at {mode.frequency_hz:.4g} Hz disagrees with the other blows; tap again"
+        if isinstance(mode, Resonance) and abs(mode.frequency_hz / hz - 1) > DISSENT
+        else mode
+        for mode, hz in zip(plane, medians_hz, strict=True)
+    ]
+
+
+def _estimate(
+    prepared: Prepared, directions: Floats, main: Plane, side: Plane, blows: int
+) -> ModeEstimate:
+    main, side = results.sharp(main), results.sharp(side)
+    fading = [mode.rings_down for mode in (*main, *side) if isinstance(mode, Resonance)]
+    excitation: Literal["tap", "ambient", "response"] = "ambient"
+    if isinstance(prepared.source, Response):
+        excitation = "response"
+    elif 3 * sum(fading) >= max(1, len(fading)):
+        excitation = "tap"
+    return ModeEstimate(
+        frequencies_hz=results.column(main, "frequency_hz"),
+        sigma_hz=results.column(main, "sigma_hz"),
+        damping=results.column(main, "damping"),
+        amplitude=results.column(main, "amplitude") * prepared.signal.scale,
+        snr=results.column(main, "snr"),
+        reasons=results.reasons(main),
+        side_frequencies_hz=results.column(side, "frequency_hz"),
+        side_sigma_hz=results.column(side, "sigma_hz"),
+        side_damping=results.column(side, "damping"),
+        side_snr=results.column(side, "snr"),
+        side_reasons=results.reasons(side),
+        directions=directions if len(directions) == 2 else None,
+        axis=int(np.abs(directions[0]).argmax()),
+        excitation=excitation,
+        blows=blows,
+        problems=prepared.signal.problems,
+        recording=prepared.source,
+    )

@@ -1,151 +1,204 @@
-"""Least squares for a sum of damped sinusoids: the maximum likelihood under white noise.
+"""One model for taps, wind and all between: a ring-down on top of forced motion, in noise.
 
-The model is Re sum(c exp(s t)), with t running from 0 to 1 over the signal, so that a pole s is
-(-decay + 2 pi i bin). No matrix of samples by poles is ever formed. With the signal folded into a
-square, exp(s t) is an outer product, and the normal equations are geometric sums.
+Near a mode with the pole s = frequency + i half width, both in bins, the spectrum at bin x is
+
+    (start + force(x)) / (x - s) + background(x) + noise(x)
+
+`start` is the state in which a blow left the mode, and the force and the noise are white. With no
+force the greatest likelihood is a least-squares fit of a damped sinusoid, and with no blow it is
+Whittle's fit to the periodogram. Times (x - s), the equation is linear in all its unknowns, and its
+error has the variance noise * (knee^2 + |x - s|^2). The knee is the distance from the peak at which
+forced motion sinks into the noise. Each step is a weighted regression on that equation.
 """
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from modeshift.arrays import Floats
-from modeshift.spectra.periodogram import Complexes, Indices
+from modeshift.arrays import Flags, Floats
+from modeshift.spectra.bands import Array, Bands, squared
+from modeshift.spectra.peaks import LOWEST_BIN, Bins, Complexes, Indices, Peaks
 
-TREND = -0.02 + 0j
-"""A fixed, almost constant pole, whose two terms take up the offset and its drift."""
-MAX_GROWTH = 3.0
-TOLERANCE = 0.08
-CHUNK = 2048
-
-
-def _single(values: Complexes) -> NDArray[Any]:
-    """Real and imaginary parts side by side. Denormal numbers would slow a product tenfold."""
-    parts = values.view(float).astype(np.float32)
-    parts[np.abs(parts) < 1e-15] = 0
-    return parts
+MAX_DAMPING = 0.1
+MIN_SNR = 6.0
+ROUNDS = 4
+STEPS = 6
+KNEES = np.array([0, 1 / 32, 1 / 12, 1 / 5, 1 / 2, 2], np.float32)
+"""The knees that are tried, as shares of the band's reach."""
+FORCE_EVIDENCE = 4.0
+"""Gain in log likelihood below which a mode is taken to ring freely."""
+BLUR = 0.15
+"""Added to each distance from a pole, so that a tone that falls on a bin has a finite weight."""
+CROSS_TALK = 0.1
+"""Share of one plane's motion that may be expected in the other's channel."""
 
 
 @dataclass(frozen=True)
-class PoleFit:
-    """Arrays are (poles,), but for the normal matrix and the (n,) residual, zero where missing."""
+class Poles:
+    """The unknowns. Arrays are (peaks,)."""
 
+    channels: Indices
     poles: Complexes
-    amplitudes: Complexes
-    residual: Floats
-    last_step: Floats
-    """Relative to each pole's width. The error left is about its square."""
-    gram: Floats
+    starts: Complexes
+    knees: Floats
+    noise: Floats
+    """Variance of a bin."""
+
+    @classmethod
+    def guess(cls, peaks: Peaks) -> Self:
+        knees = 3 * np.abs(peaks.poles.imag) + BLUR
+        return cls(*peaks, np.zeros_like(peaks.poles), knees, np.ones(knees.size))
+
+    def only(self, chosen: Array) -> Self:
+        return type(self)(*(part[chosen] for part in vars(self).values()))
+
+    def joined(self, other: Self) -> Self:
+        return type(self)(*map(np.append, vars(self).values(), vars(other).values()))
+
+    def nearest(self, others: Self) -> Indices:
+        """For each of the others, the nearest of these poles in its channel."""
+        apart = np.abs(others.poles[:, None] - self.poles)
+        return np.where(others.channels[:, None] == self.channels, apart, np.inf).argmin(axis=1)
+
+
+class Step:
+    """One step of Fisher's scoring from the poles `old` to the poles `new`."""
+
+    def __init__(self, bands: Bands, old: Poles, length: int) -> None:
+        """`length` is the number of samples that were transformed."""
+        self.bands, self.old = bands, old
+        self.offsets = bands.positions - bands.spread(old.poles)
+        distances = squared(self.offsets) + BLUR**2
+        self.weights = 1 / (distances + bands.spread(old.knees**2))
+        self._prepare_regression()
+
+        # A real signal has a mirror image of each pole, about zero and about half the rate.
+        mirrors = np.where(old.poles.real < length / 4, 0, length) - old.poles.conj()
+        images = bands.spread(old.starts.conj()) / (bands.positions - bands.spread(mirrors))
+        starts, errors = self.regress(self.offsets * (bands.values + images))
+        motion = (bands.spread(starts) + errors) / self.offsets
+        self.smoothed = motion - self.offsets.conj() * errors * self.weights
+        """The mode's own spectrum without the noise: the error's slope against the pole."""
+        start_slopes, self.slopes = self.regress(self.smoothed)
+
+        self.information = bands.total(self.weights * squared(self.slopes)) + 1e-300
+        score = bands.total(self.weights * self.slopes.conj() * errors)
+        if old.knees.any() and old.starts.any():
+            score -= self._expected_score(errors)
+        change = score / self.information
+        self.change = change / np.maximum(1, 3 * np.abs(change) / bands.reach)
+        self.errors = errors - bands.spread(self.change) * self.slopes
+        knees, noise = self._likeliest_forcing(distances)
+        starts = starts - self.change * start_slopes
+        self.new = Poles(old.channels, old.poles + self.change, starts, knees, noise)
+        self.sigma = np.sqrt(noise / (2 * self.information))
+        """Standard error of either part of each pole."""
+        self.energy = bands.total(squared(self.smoothed)) + 1e-300
+        self.snr = np.sqrt(2 * self.energy / noise)
 
     @cached_property
-    def unit_variance(self) -> Floats:
-        """Variance of either part of each pole, for noise of unit variance."""
-        slopes = np.linalg.inv(self.gram).diagonal()[len(self.gram) // 2 : -2]
-        return np.abs(slopes[::2] + slopes[1::2]) / (2 * np.abs(self.amplitudes) ** 2 + 1e-30)
+    def _unit_ring_downs(self) -> Complexes:
+        """The spectrum of each pole's ring-down from an amplitude of one."""
+        poles = self.old.poles
+        left = np.exp(2j * np.pi * (poles.real + 1j * poles.imag.clip(-1)))
+        return self.bands.spread((1 - left) / (2j * np.pi)) / self.offsets
 
     @cached_property
-    def bins(self) -> Floats:
-        return self.poles.imag / (2 * np.pi)
+    def ring_downs(self) -> Complexes:
+        """The complex amplitude of each pole's ring-down."""
+        unit = self._unit_ring_downs
+        sums: Complexes = self.bands.total(unit.conj() * self.smoothed)
+        return sums / self.bands.total(squared(unit))
 
     @cached_property
-    def half_widths(self) -> Floats:
-        """Half-power half width in bins: that of the decay, or of the signal's length."""
-        return np.maximum(-self.poles.real / (2 * np.pi), 0.5)
+    def free_share(self) -> Floats:
+        """The share of each pole's energy that is in its ring-down."""
+        free = squared(self.ring_downs) * self.bands.total(squared(self._unit_ring_downs))
+        return np.minimum(free / self.energy, 1)
 
-    @cached_property
-    def energies(self) -> Floats:
-        """Sum of squares of each sinusoid over the signal."""
-        decay = -2 * self.poles.real + 1e-12
-        return np.abs(self.amplitudes) ** 2 * self.residual.size * -np.expm1(-decay) / (2 * decay)
+    def _prepare_regression(self) -> None:
+        """The terms are the start, a sloping background, and the two nearest other poles."""
+        bands, old = self.bands, self.old
+        apart = np.abs(old.poles[:, None] - old.poles) + np.diag(np.full(old.poles.size, np.inf))
+        nearest = np.argsort(apart, axis=1)[:, : min(2, old.poles.size - 1)].T
+        self._terms = np.ones((3 + len(nearest), self.offsets.size), complex)
+        self._terms[1], self._terms[2] = self.offsets, self.offsets**2
+        self._terms[3:] = self.offsets / (bands.positions - bands.spread(old.poles[nearest]))
+        self._weighted = self._terms.conj() * self.weights
+        normal = bands.products(self._weighted, self._terms)
+        # A neighbour is about as large here as in its own band, which keeps a far one harmless.
+        sizes = old.starts[nearest] * np.where(old.channels[nearest] == old.channels, 1, CROSS_TALK)
+        diagonal = np.einsum("pii->pi", normal)
+        diagonal *= 1 + 1e-12
+        diagonal[:, 3:] += (old.noise / (squared(sizes) + 1e-60)).T
+        self._inverse = np.linalg.inv(normal)
+
+    def regress(self, values: Complexes) -> tuple[Complexes, Complexes]:
+        """The start that best fits (bins,) values, and what all the terms leave of them."""
+        sums = self.bands.total(self._weighted * values)
+        coefficients = np.einsum("pij,jp->ip", self._inverse, sums)
+        fitted = (self.bands.spread(coefficients) * self._terms).sum(axis=0)
+        return coefficients[0], values - fitted
+
+    def _expected_score(self, errors: Complexes) -> Complexes:
+        """Forced motion is correlated with its force, so the score is not zero at the true pole."""
+        bands = self.bands
+        force = self.old.knees**2 * bands.total(self.weights * squared(errors)) / bands.counts
+        along, widths = self.offsets.real, np.maximum(self.old.poles.imag, 0.5)
+        shape = self.weights / (along**2 + bands.spread(widths**2))
+        return force * (bands.total(shape * along) - 1j * widths * bands.total(shape))
+
+    def _likeliest_forcing(self, distances: Floats) -> tuple[Floats, Floats]:
+        """Each peak's knee and noise."""
+        bands = self.bands
+        knees = KNEES[:, None] * bands.reach.astype(np.float32)
+        variances = bands.spread(knees**2) + distances.astype(np.float32)
+        noise = bands.total(squared(self.errors).astype(np.float32) / variances) + 1e-30
+        costs = bands.counts * np.log(noise) + bands.total(np.log(variances))
+        costs[0] -= FORCE_EVIDENCE
+        best = costs.argmin(axis=0), np.arange(bands.counts.size)
+        return knees[best].astype(float), noise[best] / np.maximum(bands.counts - 4.0, 1)
 
 
-class PoleFitter:
-    """Fits poles to one (n,) signal, leaving out the samples at `missing`."""
-
-    def __init__(self, signal: Floats, missing: Indices) -> None:
-        self.count = signal.size
-        self.missing = missing
-        width = math.isqrt(self.count) + 1
-        # Single precision halves the time, and its round-off lies below any sensor's noise.
-        padded = np.zeros(width * -(-self.count // width), np.float32)
-        padded[: self.count] = signal
-        padded[missing] = 0
-        self.square = padded.reshape(-1, width)
-        self.along = np.arange(width)[:, None] / self.count
-        self.down = np.arange(len(self.square))[:, None] * width / self.count
-
-    def fit(self, start: Complexes, steps: int) -> PoleFit:
-        """Gauss-Newton from `start`, until each step is below TOLERANCE of the pole's width.
-
-        Regressing on exp(s t) and t exp(s t) gives c and c ds at once.
-        """
-        poles = np.append(start, TREND)
-        size = poles.size
-        for remaining in reversed(range(steps)):
-            along, down = self._factors(poles)
-            gram = self._gram(poles, along, down)
-            solution = np.linalg.solve(gram, self._projections(along, down))
-            amplitudes, slopes = solution.view(complex).reshape(2, size)
-            step = slopes[:-1] / (amplitudes[:-1] + 1e-30)
-            reach = np.abs(step) / np.maximum(-poles[:-1].real, np.pi)
-            if not remaining or reach.max(initial=0) < TOLERANCE:
+def fit_poles(spectra: Bins, length: int, poles: Poles) -> Step | None:
+    """The last step of the fit, without the guesses that came to nothing. None if all did."""
+    step = None
+    poles = poles.only(_is_in_range(poles.poles, length))
+    for remaining in reversed(range(ROUNDS)):
+        if not poles.poles.size:
+            return None
+        # The bands follow the poles, which at first are known too roughly to finish with.
+        is_first = not poles.starts.all()
+        bands = Bands(spectra, poles.channels, poles.poles)
+        for _ in range(2 if is_first else STEPS):
+            step = Step(bands, poles, length)
+            poles = step.new
+            is_sound = _is_sound(step, length)
+            is_settled = np.abs(step.change) < step.sigma
+            if (is_settled | ~is_sound).all():
                 break
-            poles[:-1] += step / np.maximum(1, reach / 0.6)
-            poles.real = np.clip(poles.real, -self.count, MAX_GROWTH)
-        # The last step is too small to be worth new factors: the model keeps it as a slope.
-        ramp = slopes * down
-        rows = np.hstack([amplitudes * down + self.down * ramp, ramp])
-        columns = np.hstack([along, self.along * along])
-        residual = _single(-rows.conj()) @ _single(columns).T
-        residual = np.add(residual, self.square, out=residual).ravel()
-        residual[self.missing] = 0
-        poles = poles[:-1] + np.where(reach < TOLERANCE, step, 0)
-        return PoleFit(poles, amplitudes[:-1], residual[: self.count], reach, gram)
+        if remaining and (is_first or not is_sound.all()):
+            poles = poles.only(is_sound)
+        else:
+            break
+    return step
 
-    def _factors(self, poles: Complexes) -> tuple[Complexes, Complexes]:
-        """exp(s t) along a row of the square and down its first column, each (side, poles)."""
 
-        def powers(times: Floats) -> Complexes:
-            terms = np.empty((len(times), poles.size), complex)
-            terms[0], terms[1:] = 1, np.exp(poles * times[1])
-            return terms.cumprod(axis=0)
+def _is_in_range(poles: Complexes, length: int) -> Flags:
+    return (poles.real > LOWEST_BIN) & (poles.real < length / 2 - LOWEST_BIN)
 
-        return powers(self.along), powers(self.down)
 
-    def _projections(self, along: Complexes, down: Complexes) -> Floats:
-        """The signal's product with each real basis function, in the order of `_gram`."""
-        size = along.shape[1]
-        sums = (self.square @ _single(np.hstack([along, self.along * along]))).view(np.complex64)
-        plain = down * sums[:, :size]
-        ramped = self.down * plain + down * sums[:, size:]
-        return np.concatenate([plain.sum(axis=0), ramped.sum(axis=0)]).conj().view(float)
-
-    def _gram(self, poles: Complexes, along: Complexes, down: Complexes) -> Floats:
-        """Products of Re u, -Im u for every pole, where u is exp(s t) and then t exp(s t)."""
-        count, size = self.count, poles.size
-        sums = poles[:, None] + np.stack([poles, poles.conj()])[:, None, :]
-        sums[np.abs(sums) < 1e-3] = -1e-3  # the sums below are 0 / 0 there
-        less_one, whole = np.expm1(sums / count), np.exp(sums)
-        ratio = (1 + less_one) / count
-        zeroth = (whole - 1) / less_one
-        first = (whole - ratio * zeroth) / less_one
-        second = (whole - ratio * (2 * first + zeroth / count)) / less_one
-        moments = np.empty((2, 2 * size, 2 * size), complex)
-        moments[:, :size, :size], moments[:, size:, size:] = zeroth, second
-        moments[:, :size, size:] = moments[:, size:, :size] = first
-        plus, minus = (moments[0] + moments[1]) / 2, (moments[1] - moments[0]) / 2
-        gram = np.empty((4 * size, 4 * size))
-        gram[::2, ::2], gram[1::2, ::2] = plus.real, -plus.imag
-        gram[::2, 1::2], gram[1::2, 1::2] = minus.imag, minus.real
-        for start in range(0, self.missing.size, CHUNK):
-            absent = self.missing[start : start + CHUNK]
-            terms = down[absent // len(along)] * along[absent % len(along)]
-            basis = np.hstack([terms, absent[:, None] / count * terms]).conj().view(float)
-            gram -= basis.T @ basis
-        # The trend has no imaginary part, and two poles may meet.
-        gram.flat[:: 4 * size + 1] += 1e-11 * gram.diagonal() + 1e-9
-        return gram
+def _is_sound(step: Step, length: int) -> Flags:
+    """Whether each pole rings, stands out of the noise, and is no second name for a clearer one."""
+    new = step.new
+    widths = new.poles.imag.clip(0)
+    is_sound = _is_in_range(new.poles, length) & (step.snr > MIN_SNR)
+    is_sound &= np.abs(new.poles.imag) < MAX_DAMPING * new.poles.real
+    # Two freely ringing poles can be told apart within their width, and forced ones cannot.
+    reach = np.where(new.knees > 0, 1 + 2 * widths, 0.2 + 0.3 * widths)
+    is_near = np.abs(new.poles[:, None] - new.poles) < np.maximum(reach[:, None], reach)
+    energy = step.snr**2 * new.noise * is_sound
+    is_near &= (new.channels[:, None] == new.channels) & (energy[:, None] < energy)
+    return is_sound & ~is_near.any(axis=1)

@@ -1,0 +1,50 @@
+"""The bins round each peak, laid end to end so that all peaks are fitted at once."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from modeshift.arrays import Floats
+from modeshift.spectra.peaks import Bins, Complexes, Indices
+
+Array = NDArray[Any]
+
+USUAL_REACH = 20, 14
+LEAST_REACH = 7, 4
+"""How far a band reaches to either side of its peak: so many bins, plus so many half widths."""
+
+
+class Bands:
+    """An array is (peaks,), or else (bins,) with the bins of one peak after those of another."""
+
+    def __init__(self, spectra: Bins, channels: Indices, poles: Complexes) -> None:
+        centres, widths = poles.real, poles.imag.clip(0)
+        apart = np.abs(centres[:, None] - centres)
+        apart[(channels[:, None] != channels) | np.eye(poles.size, dtype=bool)] = np.inf
+        usual, least = (bins + many * widths for bins, many in (USUAL_REACH, LEAST_REACH))
+        self.reach: Floats = np.clip(apart.min(axis=1) / 2, least, usual)
+        first = np.maximum(centres - self.reach, centres / 3).round().astype(int).clip(1)
+        last = np.minimum(centres + self.reach, spectra.shape[1] - 2).round().astype(int)
+        self.counts = last - first + 1
+        self.starts = np.cumsum(self.counts) - self.counts
+        self.slices = [slice(a, a + n) for a, n in zip(self.starts, self.counts, strict=True)]
+        self.indices = np.arange(self.counts.sum()) + self.spread(first - self.starts)
+        self.positions = self.indices.astype(float)
+        self.values = spectra[self.spread(channels), self.indices].astype(complex)
+
+    def spread(self, per_peak: Array) -> Array:
+        """Each peak's value at each of its bins."""
+        return per_peak.repeat(self.counts, axis=-1)
+
+    def total(self, per_bin: Array) -> Array:
+        """The sum over each peak's bins."""
+        return np.add.reduceat(per_bin, self.starts, axis=-1)
+
+    def products(self, left: Array, right: Array) -> Array:
+        """(peaks, i, j) sums of the products of the rows of (i, bins) and (j, bins)."""
+        return np.array([left[:, band] @ right[:, band].T for band in self.slices])
+
+
+def squared(values: Array) -> Floats:
+    return values.real**2 + values.imag**2

@@ -1,0 +1,99 @@
+"""Where a recording was struck. Each stretch between two blows is a measurement of its own.
+
+A hard blow shows as a lasting rise in the signal's steps. A soft one, or a nudge to a beam that
+still rings, shows as a moment that the slow motion before it does not predict.
+"""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from modeshift.spectra.conditioning import MIN_SAMPLES, Signal, Singles
+
+BLOCK_S = 0.02
+RISE = 4.0
+"""Rise in the energy of the steps, over anything in the last period, that marks a hard blow."""
+SURPRISE = 50.0
+"""Squared error of prediction, over that of the last period, that marks a soft blow."""
+SAMPLES_A_PERIOD = 8
+ORDER = 4
+"""Earlier samples from which the slow motion is predicted."""
+FAINTEST = 0.003
+"""A blow or a stretch with less of the greatest energy than this is disregarded."""
+FEWEST_PERIODS = 6
+MOST_STRETCHES = 32
+
+
+def stretches(signal: Signal, period_s: float) -> list[slice]:
+    """The stretches worth measuring, in order. `period_s` is that of the lowest mode."""
+    values, count = signal.values, signal.missing.size
+    if signal.is_one_blow:
+        return [slice(0, count)]
+    period = int(np.clip(period_s * signal.rate_hz, SAMPLES_A_PERIOD, count / 4))
+    blows = _hard_blows(values, max(8, round(BLOCK_S * signal.rate_hz)), period)
+    for before, after in _soft_blows(signal, period // SAMPLES_A_PERIOD):
+        if all(abs(after - other) > period for _, other in blows):
+            blows.append((before, after))
+    blows.sort()
+    starts, ends = [0, *(after for _, after in blows)], [*(before for before, _ in blows), count]
+    found = [slice(a, b) for a, b in zip(starts, ends, strict=True) if b - a >= MIN_SAMPLES // 4]
+    if len(found) < 2:
+        return found or [slice(0, count)]
+
+    lengths = np.array([part.stop - part.start for part in found])
+    energies = np.array([values[:, part].var(axis=1).sum() for part in found]) * lengths
+    is_loud = energies >= FAINTEST * energies.max()
+    is_kept = is_loud & (lengths >= FEWEST_PERIODS * period)
+    if not is_kept.any():  # blows that follow so closely are a random force
+        return [slice(found[is_loud.argmax()].start, count)]
+    best = np.argsort(-energies * np.sqrt(lengths) * is_kept)[:MOST_STRETCHES]
+    return [found[index] for index in sorted(best) if is_kept[index]]
+
+
+def _hard_blows(values: Singles, block: int, period: int) -> list[tuple[int, int]]:
+    """For each blow, the last sample that is surely before it and the first that is after it."""
+    steps = values[:, 1:] - values[:, :-1]
+    blocks = steps[:, : steps.shape[1] // block * block].reshape(len(steps), -1, block)
+    energy = np.einsum("abi,abi->b", blocks, blocks)
+    if energy.size < 8:
+        return []
+    # One wild sample fills at most two blocks, whereas ringing lasts.
+    lasting = np.minimum(np.minimum(energy[:-2], energy[1:-1]), energy[2:])
+    least = max(RISE * np.median(energy), FAINTEST * lasting.max())
+    memory = max(4, period // block + 1)
+    blows: list[tuple[int, int]] = []
+    for index in np.flatnonzero(lasting > least).tolist():
+        first = max(0, index - 1)
+        is_new = not blows or first * block > blows[-1][1]
+        if is_new and lasting[index] > RISE * energy[max(0, first - memory) : first].max(initial=0):
+            near = np.abs(steps[:, first * block : (index + 2) * block]).max(axis=0)
+            blows.append(
+                (first * block, first * block + 1 + int(np.argmax(near > 0.4 * near.max())))
+            )
+    return blows
+
+
+def _soft_blows(signal: Signal, block: int) -> list[tuple[int, int]]:
+    """As `_hard_blows`, from the means of blocks of samples."""
+    count = signal.missing.size // block
+    slow = signal.values[:, : count * block].reshape(-1, count, block).mean(axis=2).astype(float)
+    if count < 4 * SAMPLES_A_PERIOD:
+        return []
+    lagged = sliding_window_view(slow, ORDER + 1, axis=1).reshape(-1, ORDER + 1)
+    past, present = lagged[:, :-1], lagged[:, -1]
+    squares = np.ones(present.size)
+    for _ in range(2):  # the second time without the blows, which spoil the prediction
+        trusted = past.T * (squares <= 2 * squares.mean())
+        weights = np.linalg.lstsq(trusted @ past, trusted @ present, rcond=None)[0]
+        squares = (present - past @ weights) ** 2
+    errors = squares.reshape(len(slow), -1).sum(axis=0)
+    least = max(SURPRISE * np.median(errors), FAINTEST * np.max(slow**2))
+    blows: list[tuple[int, int]] = []
+    for index in np.flatnonzero(errors > least).tolist():
+        # A push takes a moment, so the block before this one may already hold part of it.
+        earlier = errors[max(0, index - 1 - SAMPLES_A_PERIOD) : max(0, index - 1)]
+        before, after = (index + ORDER - 1) * block, (index + 2 * ORDER) * block
+        is_new = not blows or before > blows[-1][1]
+        is_guessed = signal.missing[index * block : before + 2 * block].mean() > 0.05
+        if is_new and earlier.size and errors[index] > SURPRISE * earlier.mean() and not is_guessed:
+            blows.append((before, after))
+    return blows

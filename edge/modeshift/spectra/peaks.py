@@ -1,0 +1,129 @@
+"""The peaks of a spectrum, as first guesses at its poles.
+
+Frequencies are counted in bins, that is in cycles over the whole stretch of signal.
+"""
+
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from modeshift.arrays import Floats
+from modeshift.spectra.conditioning import Singles
+
+Complexes = NDArray[np.complex128]
+Bins = NDArray[np.complex64]
+Indices = NDArray[np.intp]
+
+CELL_WIDTH = 0.004
+"""Relative to its frequency: about the width of a metal beam's resonance."""
+FLOOR_CELLS = 64
+NEAR_CELLS = 8
+LOWEST_BIN = 3
+MOST_PEAKS = 32
+SHORTENING = 8
+"""A mode that fades early drowns in the noise of the rest, so the opening is searched again."""
+SHORTEST = 128
+UNEXCITED = 0.01
+"""Below this share of the other plane's power, a peak is what a crooked sensor lets through."""
+
+
+class Peaks(NamedTuple):
+    """Arrays are (peaks,), the clearest first."""
+
+    channels: Indices
+    poles: Complexes
+    """Frequency + i half width."""
+
+
+def transform(values: Singles) -> Bins:
+    """(channels, bins) spectra of (channels, n) values."""
+    # Only a scaled transform makes NumPy stay in single precision, which is twice as fast.
+    return np.fft.rfft(values, norm="forward").astype(np.complex64, copy=False)
+
+
+def fast_length(count: int) -> int:
+    """The greatest length up to `count` that has only small prime factors, for a quick FFT.
+
+    SciPy has this too, but importing it would cost the daemon more memory than all its recordings.
+    """
+    lengths = _smooth_numbers()
+    return int(lengths[np.searchsorted(lengths, count, side="right") - 1])
+
+
+def find_peaks(values: Singles, bins: Bins) -> Peaks:
+    """The peaks in `bins`, which is the transform of `values`, and those of its opening."""
+    channels, poles = summits(cell_power(bins), bins.shape[1])
+    length = values.shape[1]
+    while length // SHORTENING >= SHORTEST:
+        length = fast_length(length // SHORTENING)
+        opening, stretch = transform(values[:, :length]), values.shape[1] / length
+        more = summits(cell_power(opening), opening.shape[1])
+        apart = np.abs(more.poles.real[:, None] - poles.real / stretch)
+        is_known = (apart < 1 + more.poles.imag[:, None]) & (more.channels[:, None] == channels)
+        is_new = ~is_known.any(axis=1)
+        channels = np.append(channels, more.channels[is_new])
+        poles = np.append(poles, more.poles[is_new] * stretch)
+    return Peaks(channels, poles)
+
+
+def cell_power(bins: Bins) -> Floats:
+    """(channels, cells) mean power over cells of equal relative width.
+
+    The steps between bins are the spectrum under a sine window, in which the skirts of a sudden
+    blow no longer hide the weak peaks.
+    """
+    steps = bins[:, 1:] - bins[:, :-1]
+    edges = cell_edges(bins.shape[1])
+    return np.add.reduceat(steps.real**2 + steps.imag**2, edges[:-1], axis=1) / np.diff(edges)
+
+
+@lru_cache(maxsize=8)
+def cell_edges(count: int) -> Indices:
+    """The first bin of each cell in a spectrum of `count` bins, and then its last bin."""
+    geometric = np.exp(np.arange(0, np.log(count - 1.5), CELL_WIDTH)).astype(np.intp)
+    return np.concatenate([[0], np.unique(geometric), [count - 1]])
+
+
+def summits(power: Floats, count: int) -> Peaks:
+    """The peaks that noise cannot explain in the `cell_power` of a spectrum of `count` bins."""
+    edges = cell_edges(count)
+    widths = np.diff(edges)
+    # Noise passes this multiple of its median about once in a million cells.
+    margin = 1 + 6 / np.sqrt(widths) + 12 / widths
+    clarity = power / _floor(power) / margin
+    is_summit = (clarity > 1) & (power > UNEXCITED * power.max(axis=0))
+    is_summit[:, 1:-1] &= (power[:, 1:-1] > power[:, :-2]) & (power[:, 1:-1] >= power[:, 2:])
+    is_summit[:, :LOWEST_BIN] = is_summit[:, -1] = False
+    channels, cells = np.nonzero(is_summit)
+
+    # Random forcing makes a peak jagged. Beside a higher summit, one must stand well clear.
+    around = (cells[:, None] + np.arange(-NEAR_CELLS, NEAR_CELLS + 1)).clip(0, widths.size - 1)
+    near = power[channels[:, None], around] / power[channels, cells][:, None]
+    is_peak = (near.max(axis=1) <= 1) | (np.sort(near)[:, NEAR_CELLS] * margin[cells] < 1)
+    order = np.argsort(-clarity[channels, cells])
+    order = order[is_peak[order]][:MOST_PEAKS]
+    cells = cells[order]
+    half_widths = np.sum(near[order].clip(max=1), axis=1) * widths[cells] / np.pi
+    return Peaks(channels[order], (edges[cells] + edges[cells + 1]) / 2 + 1j * half_widths)
+
+
+def _floor(power: Floats) -> Floats:
+    """The running median of each row, taken at every half span and interpolated."""
+    count = power.shape[1]
+    span = min(FLOOR_CELLS, count)
+    starts = np.append(np.arange(0, count - span, span // 2), count - span)
+    medians = np.sort(power[:, starts[:, None] + np.arange(span)])[..., span // 2]
+    floor = [np.interp(np.arange(count), starts + span / 2, row) for row in medians]
+    # Input without noise still has round-off, which is not white.
+    return np.maximum(floor, 1e-13 * power.max() + 1e-30)
+
+
+@cache
+def _smooth_numbers() -> Indices:
+    numbers = np.array([2])
+    for prime in (2, 3, 5, 7, 11):
+        numbers = np.outer(numbers, prime ** np.arange(int(24 / np.log2(prime)) + 1)).ravel()
+        numbers = numbers[numbers <= 2**25]
+    return np.sort(numbers)

@@ -1,0 +1,105 @@
+"""The resonances in one stretch of signal, before it is known which mode each is, if any."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from modeshift.arrays import Flags, Floats
+from modeshift.spectra.bands import squared
+from modeshift.spectra.conditioning import Singles
+from modeshift.spectra.departures import Fit, measure_again, with_hidden_poles
+from modeshift.spectra.gaps import refilled
+from modeshift.spectra.peaks import Bins, find_peaks, transform
+from modeshift.spectra.poles import MAX_DAMPING, MIN_SNR, Poles, Step, fit_poles
+
+MOST_REFILLS = 6
+MISALIGNMENT = 0.02
+"""Usual error, in radians, of the direction of a plane."""
+
+
+@dataclass(frozen=True, slots=True)
+class Resonance:
+    channel: int
+    frequency_hz: float
+    """Undamped, and at vanishing amplitude."""
+    noise_hz: float
+    """The part of the standard error that further blows average away."""
+    doubt_hz: float
+    """The part that they share."""
+    damping: float
+    """Ratio to critical damping."""
+    amplitude: float
+    """At the blow, or typical under random forcing."""
+    rms: float
+    """Over the whole stretch."""
+    snr: float
+    """Root of its energy over the noise's variance."""
+    rings_down: bool
+    """Whether it is mostly the decay after a blow."""
+    is_steady: bool
+    """Whether it neither decays nor fluctuates, as hum and the tones of machines do."""
+    is_echo: bool
+    """Whether it is a weaker copy of the motion in the other channel."""
+
+    @property
+    def sigma_hz(self) -> float:
+        return float(np.hypot(self.noise_hz, self.doubt_hz))
+
+
+def find_resonances(values: Singles, bins: Bins, missing: Flags, rate_hz: float) -> list[Resonance]:
+    """`values` is (channels, n), with one channel or a channel for each plane.
+
+    `bins` is its transform, and the (n,) `missing` samples hold only a guess.
+    """
+    length = values.shape[1]
+    step = fit_poles(bins, length, Poles.guess(find_peaks(values, bins)))
+    for _ in range(MOST_REFILLS if 0 < np.count_nonzero(missing) < length else 0):
+        if not step or (filled := refilled(values, missing, step)) is None:
+            break
+        values, bins = filled, transform(filled)
+        step = fit_poles(bins, length, Poles.guess(find_peaks(values, bins)))
+    if not step:
+        return []
+
+    fit = with_hidden_poles(Fit(step), bins, length)
+    step = fit.step
+    poles, noise, doubt = measure_again(fit, values)
+    is_echo, leak = _other_channel(step, bins)
+    bin_hz, undamped = rate_hz / length, np.abs(poles)
+    share = step.free_share
+    columns = (
+        step.new.channels,
+        undamped * bin_hz,
+        noise * bin_hz,
+        np.hypot(doubt, leak) * bin_hz,
+        poles.imag.clip(0) / undamped,
+        2 * np.sqrt(share * squared(step.ring_downs) + (1 - share) * step.energy),
+        np.sqrt(2 * step.energy),
+        fit.snr,
+        fit.is_ring_down & (poles.imag > 3 * noise),
+        fit.is_steady,
+        is_echo,
+    )
+    found = [Resonance(*row) for row in zip(*(c.tolist() for c in columns), strict=True)]
+    return [line for line in found if line.snr > MIN_SNR and line.damping < MAX_DAMPING]
+
+
+def _other_channel(step: Step, bins: Bins) -> tuple[Flags, Floats]:
+    """Which poles are echoes, and the error in bins from the other plane's forced motion."""
+    bands, new = step.bands, step.new
+    if len(bins) == 1:
+        return np.zeros(new.poles.size, bool), np.zeros(new.poles.size)
+    own, other = bands.values, bins[bands.spread(1 - new.channels), bands.indices]
+    focus = 1 / (step.offsets.real**2 + bands.spread(1 + 4 * new.poles.imag**2)) ** 2
+    own_power, other_power, shared = bands.total(
+        focus * np.stack([squared(own), squared(other), (own * other.conj()).real])
+    )
+    ratio = np.sqrt(other_power / (own_power + 1e-300))
+    # Of two channels that carry one motion, the weaker is the stronger times a real number.
+    unexplained = own_power - shared**2 / (other_power + 1e-300)
+    is_echo = unexplained < 0.01 * own_power + 5 * new.noise * bands.total(focus)
+
+    apart = np.abs(new.poles.real[:, None] - new.poles.real)
+    apart = np.where(new.channels[:, None] != new.channels, apart, np.inf).min(axis=1)
+    overlaps = (new.knees > 0) & (apart < 1 + 4 * new.poles.imag)
+    return is_echo & (ratio > 1), MISALIGNMENT * ratio * np.where(overlaps, apart, 0)

@@ -1,0 +1,80 @@
+"""How likely a resonance is to be there without being a bending mode of the plane."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from modeshift.arrays import Floats
+from modeshift.spectra.resonances import Resonance
+
+STRONG_STRAYS, WEAK_STRAYS = 0.01, 0.5
+"""Twisting, sideways and support modes that are expected between two bending modes."""
+WEAK = 0.2
+"""Share of the leading resonances' mean amplitude below which one counts as weak."""
+NEAR = 0.12
+"""Of resonances within this share of one another, the strongest is the likeliest mode."""
+FAINT = 0.1
+"""Share of a motion's amplitude that its distortion products stay below."""
+DRIFT = 0.0015
+"""A distortion product is strongest while its parent is detuned by about this share."""
+MAINS_HZ = np.array([50.0, 60.0, 100.0, 120.0, 150.0, 180.0])
+
+
+def is_tone(line: Resonance) -> bool:
+    """Whether it is driven from outside. Hum that comes and goes is still hum."""
+    is_narrow = line.damping < 5e-4
+    return line.is_steady or (is_narrow and np.abs(line.frequency_hz / MAINS_HZ - 1).min() < 0.002)
+
+
+def stray_density(
+    lines: Sequence[Resonance],
+    everything: Sequence[Resonance],
+    expected_hz: Floats,
+    distortion: Floats,
+) -> Floats:
+    """(lines,) strays like each line that are expected for each unit of log frequency.
+
+    `everything` also holds the tones, and `expected_hz` is rising and finite. A line with a high
+    density of `distortion` is no rival to its neighbours.
+    """
+    logs = np.log([line.frequency_hz for line in lines])
+    amplitudes = np.array([line.amplitude for line in lines])
+    leading = np.sort([line.amplitude for line in everything])[-expected_hz.size :].mean()
+    weakness = 1 / (1 + (amplitudes / (WEAK * leading)) ** 4)
+    rms = np.array([line.rms for line in lines])
+    rivals = rms / (1 + distortion) * (np.abs(logs[:, None] - logs) < NEAR)
+    rivalry = np.maximum(rivals.max(axis=1) / rms, 1)
+    expected = np.log(expected_hz)
+    gaps = np.interp(logs, expected, np.gradient(expected)) if expected.size > 1 else 1.0
+    return (STRONG_STRAYS + WEAK_STRAYS * weakness) * rivalry**2 / np.maximum(gaps, NEAR)
+
+
+def distortion_density(
+    lines: Sequence[Resonance], everything: Sequence[Resonance], expected_hz: Floats
+) -> Floats:
+    """As `stray_density`, of the harmonics of the widest motion and the beats of the tones."""
+    hz, sigma_hz, amplitudes = np.array(
+        [(line.frequency_hz, line.sigma_hz, line.amplitude) for line in lines]
+    ).T
+    parent = max(everything, key=lambda line: line.amplitude)
+    orders = np.round(hz / parent.frequency_hz).clip(2)
+    slack_hz = np.hypot(sigma_hz, DRIFT * hz + 2 * orders * parent.doubt_hz)
+    chance = (amplitudes < FAINT * parent.amplitude) / (1 + (orders / 12) ** 2)
+    # A pinned beam's modes are themselves multiples of its first.
+    ratios = expected_hz / expected_hz[np.abs(expected_hz - parent.frequency_hz).argmin()]
+    chance *= np.abs(ratios / orders[:, None] - 1).min(axis=1) > 0.01
+    density = chance * _normal(hz - orders * parent.frequency_hz, slack_hz)
+
+    tones = sorted(
+        (line for line in everything if line.is_steady), key=lambda line: -line.amplitude
+    )
+    if len(tones) > 1:
+        tones_hz = np.array([tone.frequency_hz for tone in tones[:8]])
+        beats_hz = np.abs(tones_hz[:, None] + np.append(tones_hz, -tones_hz)).ravel()
+        apart_hz = np.abs(hz[:, None] - beats_hz).min(axis=1)
+        density += (amplitudes < tones[0].amplitude) * _normal(apart_hz, 2 * sigma_hz)
+    return density * hz
+
+
+def _normal(values: Floats, sigma: Floats) -> Floats:
+    return np.exp(-0.5 * (values / sigma) ** 2) / (np.sqrt(2 * np.pi) * sigma)

@@ -1,0 +1,100 @@
+"""The resonances of each blow, in each of the ways that the channels may show the planes."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from modeshift.arrays import MODES, Floats
+from modeshift.measurements import Expected, Recording, Response
+from modeshift.spectra.blows import stretches
+from modeshift.spectra.conditioning import Signal, condition
+from modeshift.spectra.peaks import Bins, fast_length, transform
+from modeshift.spectra.planes import find_directions, uncoupled
+from modeshift.spectra.resonances import Resonance, find_resonances
+from modeshift.spectra.response import impulse_response
+
+PAIRED = 0.05
+"""Planes whose frequencies differ by less than this share ring within each other's peaks."""
+MOST_CHANNELS = 4
+"""Of channels that are not the axes of one sensor, only the liveliest are tried."""
+
+
+class Prepared(NamedTuple):
+    """A recording with the stretches between its blows, and their (axes, bins) transforms."""
+
+    source: Recording | Response
+    signal: Signal
+    stretches: list[slice]
+    spectra: list[Bins]
+
+    @property
+    def channels(self) -> tuple[int, bool]:
+        """How many it has, and whether they can be the axes of one sensor."""
+        count = len(self.signal.values)
+        return count, count in (2, 3) and isinstance(self.source, Recording)
+
+
+class Blow(NamedTuple):
+    """The resonances of one stretch. The side plane's are None where it cannot be seen."""
+
+    signal: Signal
+    main: list[Resonance]
+    side: list[Resonance] | None
+
+
+class View(NamedTuple):
+    directions: Floats
+    """(planes, channels) unit vectors."""
+    blows: list[Blow]
+
+
+def prepare(recording: Recording | Response, expected: Expected) -> Prepared:
+    """Raises InputError where the recording cannot be used."""
+    expected_hz = np.append(expected.frequencies_hz, expected.side_hz)
+    if isinstance(recording, Response):
+        signal = impulse_response(recording)
+    else:
+        signal = condition(recording, np.nanmax(expected_hz))
+    parts = [
+        slice(part.start, part.start + fast_length(part.stop - part.start))
+        for part in stretches(signal, 1 / np.nanmin(expected_hz))
+    ]
+    return Prepared(recording, signal, parts, [transform(signal.values[:, part]) for part in parts])
+
+
+def views(recordings: Sequence[Prepared], expected: Expected) -> list[View]:
+    """The recordings have the same channels."""
+    count, are_axes = recordings[0].channels
+    if not are_axes:
+        liveliest = np.argsort(-np.ptp(recordings[0].signal.values, axis=1))[:MOST_CHANNELS]
+        return [_view(recordings, np.eye(count)[[index]], has_pairs=False) for index in liveliest]
+
+    gaps = np.abs(expected.side_hz / expected.frequencies_hz - 1)
+    has_pairs = expected.is_round or bool(np.count_nonzero(gaps < PAIRED) > MODES / 2)
+    if expected.directions is not None and expected.directions.shape == (2, count):
+        units = expected.directions / np.linalg.norm(expected.directions, axis=1, keepdims=True)
+        return [_view(recordings, units, has_pairs)]
+    spectra = [bins for prepared in recordings for bins in prepared.spectra]
+    view = _view(recordings, find_directions(spectra, has_pairs), has_pairs)
+    if expected.is_round:
+        return [view]
+    # On a bar only the frequencies can say which plane is which.
+    swapped = [Blow(blow.signal, blow.side or [], blow.main) for blow in view.blows]
+    return [view, View(view.directions[::-1], swapped)]
+
+
+def _view(recordings: Sequence[Prepared], directions: Floats, has_pairs: bool) -> View:
+    rows = directions.astype(np.float32)
+    blows = []
+    for _, signal, parts, spectra in recordings:
+        for part, bins in zip(parts, spectra, strict=True):
+            values = signal.values[:, part]
+            if len(values) > 1:
+                values, bins = rows @ values, (rows @ bins.view(np.float32)).view(np.complex64)
+            if has_pairs:
+                bins = uncoupled(bins)
+            lines = find_resonances(values, bins, signal.missing[part], signal.rate_hz)
+            main, side = ([x for x in lines if x.channel == c and not x.is_echo] for c in (0, 1))
+            blows.append(Blow(signal, main, side if len(rows) == 2 else None))
+    return View(directions, blows)
