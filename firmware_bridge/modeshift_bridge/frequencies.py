@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from modeshift_bridge import MODES
-from modeshift_bridge.labels import Unit, label_of
+from modeshift_bridge.labels import label_of
 from modeshift_bridge.lines import LineSplitter
 from modeshift_bridge.rounding import SIGMA_PER_STEP, Rounding, form_of
 
@@ -43,10 +43,20 @@ class FrequencyDecoder:
         self._faults = faults
         self._lines = LineSplitter(faults)
         self._rounding = Rounding()
+        self._doubts_next = False
 
-    def feed(self, data: bytes) -> list[Frequencies]:
+    def feed(self, data: bytes, was_under_way: bool = False) -> list[Frequencies]:
+        """`was_under_way` says that the sensor was already sending when the port was opened."""
+        self._doubts_next |= was_under_way and data[:1] not in b"\r\n{"
+        lines = self._lines.feed(data)
+        if lines and self._doubts_next:
+            self._doubts_next = False
+            if not _starts_alike(lines):
+                self._faults["bad_lines"] += 1
+                self.last_fault = "skipped a line that may have begun before the port was opened"
+                del lines[0]
         found = []
-        for line in self._lines.feed(data):
+        for line in lines:
             try:
                 found.append(self._parse(line.decode(errors="replace").strip()))
                 self.last_fault = None
@@ -76,6 +86,15 @@ class FrequencyDecoder:
         return fields, [], None
 
 
+def _starts_alike(lines: list[bytes]) -> bool:
+    """Whether the next line vouches for the first: 16.308 cut to 6.308 still looks whole."""
+    with suppress(ValueError):
+        first, second = (line.partition(b",")[0].strip() for line in lines[:2])
+        is_near = math.isclose(float(first), float(second), rel_tol=0.1)
+        return is_near and first.find(b".") == second.find(b".")
+    return False
+
+
 def _json_fields(line: str) -> tuple[list[str], list[str], float | None]:
     """Both planes' numbers as written, and the temperature."""
     celsius = None
@@ -84,12 +103,9 @@ def _json_fields(line: str) -> tuple[list[str], list[str], float | None]:
         label = label_of(member[1])
         if label.quantity == "temperature":
             line = f"{line[: member.start(2)]}null{line[member.end(2) :]}"
-            unit = label.unit or Unit("temperature")
-            with suppress(ValueError):
-                value = float(member[2].strip(' "')) * unit.scale + unit.offset
-                is_better = celsius is None or label.is_plain
-                if unit.dimension == "temperature" and math.isfinite(value) and is_better:
-                    celsius = value
+            if celsius is None or label.is_plain:
+                with suppress(ValueError):
+                    celsius = label.celsius(float(member[2].strip(' "')))
     decoded = msgspec.json.decode(line, type=_JsonLine)
     main, side = (
         [bytes(raw).decode().replace("null", "") for raw in plane or []]

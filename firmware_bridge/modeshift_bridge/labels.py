@@ -17,11 +17,20 @@ class Unit(NamedTuple):
 
 class Label(NamedTuple):
     quantity: str | None = None
-    """A key of `_QUANTITIES` or, with a mode, one of `PER_MODE`. None if the name says nothing."""
+    """A key of `_QUANTITIES` or, with a mode, one of `PER_MODE`. None if the name says nothing.
+
+    `T` is a time or a temperature, and only its values can tell.
+    """
     unit: Unit | None = None
     mode: int | None = None
     is_plain: bool = False
     """Whether the name says no more than that: `temp` is plain, and `temp_north` is not."""
+
+    def celsius(self, value: float) -> float | None:
+        """None for what is no number, or is in a unit that is no temperature's."""
+        dimension, scale, offset = self.unit or Unit("temperature")
+        is_known = dimension == "temperature" and math.isfinite(value)
+        return round(value * scale + offset, 9) if is_known else None
 
 
 PER_MODE = ("f", "side", "rfs", "side_rfs")
@@ -38,7 +47,7 @@ _UNITS = {
     r"[uμ]s|[uμ]secs?|\ufffd s|micros|mi[ck]ro ?se[ck]\w+": Unit("time", 1e-6),
     r"ns|nanos|nano ?se[ck]\w+": Unit("time", 1e-9),
     r"min|minutes": Unit("time", 60.0),
-    r"h|hours": Unit("time", 3600.0),
+    r"(?<=time )h|(?<=^t )h|hours": Unit("time", 3600.0),
     r"days": Unit("time", 86400.0),
     r"hz|hertz|cps": Unit("frequency"),
     r"khz": Unit("frequency", 1e3),
@@ -61,12 +70,12 @@ _UNKNOWN_UNIT = re.compile(
 
 _ASIDE = re.compile(
     r"\b(sigma|std\w*|sd|err\w*|uncert\w*|damp\w*|zeta|snr|coh\w*|cpu|dew|set ?point|coeff\w*"
-    r"|(band)?width|sampl\w+ (rate|freq\w*)|rate|fs)\b"
+    r"|(band)?width|sampl\w+ (rate|freq\w*)|rate|fs|ignored?)\b"
 )
 """Words that make a column a remark on a quantity, and not the quantity."""
 _QUANTITIES = {
     "phase": r"phase|fase",
-    "real": r"real|reell?e?|re",
+    "real": r"real|reell?e?|(?<!db )re",
     "imaginary": r"imag\w*|im",
     "power": r"psd|power",
     "magnitude": r"magnitude|abs|absol\w+|total|betrag|resultant|norm",
@@ -111,13 +120,13 @@ def label_of(name: str) -> Label:
     if per_mode := _per_mode(phrase.split(), unit):
         return per_mode
     if name.strip() == "T":
-        return Label("temperature")
+        return Label("T")
     for quantity, pattern in _QUANTITIES.items():
         if found := re.search(rf"\b({pattern})\b", phrase):
             if dimension in ("time", "temperature") and quantity not in (dimension, "step"):
                 break  # The unit knows better, as in `T (°C)` and `Temp (s)`.
             return Label(quantity, unit, is_plain=found[0] == phrase)
-    return Label(dimension if dimension in _DIMENSIONS else None, unit)
+    return Label(dimension if dimension in _DIMENSIONS else None, unit, is_plain=not name)
 
 
 def _without_unit(phrase: str) -> tuple[str, Unit | None]:
@@ -127,7 +136,7 @@ def _without_unit(phrase: str) -> tuple[str, Unit | None]:
         for pattern, unit in _UNITS.items()
         if (found := re.search(rf"(^| )(in )?({pattern})$", phrase))
     ]
-    if not endings or phrase in ("n", "h", "min"):
+    if not endings or phrase in ("n", "min"):
         return phrase, None
     start, unit = min(endings)
     return phrase[:start], unit

@@ -1,90 +1,120 @@
-"""What the values on a line of sample text mean."""
+"""How a line of sample text is written, on a port or in a file, and the numbers on it. No I/O."""
 
+import math
 import re
 from contextlib import suppress
 from dataclasses import dataclass
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-_TOKEN = re.compile(
-    rb"(?P<label>(?:[Aa]cc[a-z]{0,9} )?[A-Za-z][\w./^()\[\]]{0,40}\"? ?[:=])"
-    rb"|(?P<number>[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)"
-    rb"|(?P<unit>m/s(?:\^?2|/s|\xc2\xb2)|m?[gG]\b|[mu]s\b|(?:\xc2\xb0)?C\b)"
+from modeshift_bridge.labels import label_of
+
+TIME_OF_DAY = r"(\d\d?):(\d\d):(\d\d(?:[.,]\d+)?)"
+STAMP = (
+    r"^[ \t\[\"]*(?:\d{1,4}[-/.]\d\d?[-/.]\d{1,4}[T _])?(\d\d?):(\d\d):(\d\d(?:\.\d+)?)"
+    r"(?:Z|[-+]\d\d:\d\d| [AP]M)?\]?(?: ?->)?"
 )
-_AXIS = re.compile(rb"(a|acc|accel|acceleration)?[ _.]?[xyz]?([_(\[].*)?|[xyz]_?acc\w*")
-_TIME = re.compile(rb"(t|ts|time|timestamp|millis|micros|ms|us)([_(\[].*)?")
-_TEMPERATURE = re.compile(rb"temp.*")
-_SEPARATORS = bytes.maketrans(b',;\t"{}[]()|', b" " * 11)
-_NUMERIC = b"0123456789.eE+- "
-_LARGEST = 1e20  # holds a time in nanoseconds, and fits a float32
-_ROW_END = b",%.0e" % _LARGEST
-_JSON_NUMBERS = msgspec.json.Decoder(list[float])
+"""The time that a terminal or a logger puts before a line."""
+STAMP_NAME = "time of day (s)"
+
+_STAMP = re.compile(STAMP.encode(), re.MULTILINE)
+_TOKEN = re.compile(
+    rb"(?P<unit>(?<=\d) ?(?:m/s(?:\^?2|/s|\xc2\xb2)|(?:rad|deg)/s|dps|m?[gG]|[mu]?s"
+    rb"|(?:\xc2\xb0|deg)?[CFK])(?![\w/:=])| +m/s\^2)"
+    rb"|(?P<label>[A-Za-z](?:[\w./^()\[\]\xc2\xb0\xb2]| (?=[A-Za-z(\[])){0,40}\"? ?[:=]"
+    rb"|^\$?(?!nan|ovf|inf)[A-Z]+,)"
+    rb"|(?P<number>[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|nan|NaN|ovf|inf|null))"
+)
+_SEPARATORS = bytes.maketrans(b',;\t"{}[]()|>', b" " * 12)
+_DECIMAL_COMMAS = re.compile(
+    rb"\s*(?=.*\d,\d)(?:[-+]?\d+(?:,\d+)?(?:[eE][-+]?\d+)?(?:[;\s]+|$)){2,}"
+)
+_MESSAGE = re.compile(rb"\s*#.*|(?=.*[A-Za-z]{4})\D*")
+_LARGEST = 1e20  # This holds a time in nanoseconds, and fits a float32.
 
 
 @dataclass(frozen=True, slots=True)
 class Layout:
-    """`axes`, `time` and `temperature` are column numbers."""
-
+    names: tuple[str, ...]
+    """Of each value, with its unit; empty for a bare one."""
     words: tuple[bytes, ...]
-    """Labels and units, longest first so that removing one cannot damage another."""
-    columns: int
-    axes: tuple[int, ...]
-    time: int | None
-    temperature: int | None
+    """Labels and units as written, longest first so that removing one cannot damage another."""
+    is_stamped: bool
+    """Whether a time of day leads the line. It is the first value, in seconds."""
 
-    def read(self, lines: list[bytes]) -> NDArray[np.float64] | None:
-        """(lines, columns), or None unless every line fits. All are parsed in one go."""
-        # A line of the wrong length leaves a row end among the values, where it is too large.
-        try:
-            numbers = self._numbers((_ROW_END + b",").join(lines) + _ROW_END)
-            rows = np.fromiter(numbers, float, len(numbers)).reshape(len(lines), self.columns + 1)
-        except ValueError:
-            return None
-        return rows[:, :-1] if np.abs(rows[:, :-1]).max() < _LARGEST else None
-
-    def _numbers(self, text: bytes) -> list[float]:
-        """As JSON where possible, which parses three times as fast as `float` does."""
-        with suppress(ValueError):
-            return _JSON_NUMBERS.decode(b"[%b]" % text)
-        for word in self.words:
+    def read(self, lines: list[bytes]) -> NDArray[np.float64]:
+        """(lines, values), NaN for a value that is no number and for a line that does not fit."""
+        text = b"\n".join(lines)
+        if self.is_stamped:
+            text = _STAMP.sub(lambda stamp: b" ".join(stamp.groups()) + b" ", text)
+        for word in (*self.words, b"\0"):
             text = text.replace(word, b" ")
-        text = text.translate(_SEPARATORS)
-        if text.translate(None, _NUMERIC):
-            raise ValueError("more than numbers")
-        numbers = text.split()
+        text = text.replace(b"ovf", b"nan").replace(b"null", b"nan")
+        table = _numbers(text.translate(_SEPARATORS), len(self.names) + 2 * self.is_stamped)
+        table[~(np.abs(table) < _LARGEST)] = np.nan
+        if self.is_stamped:
+            table[:, 2] += 3600 * table[:, 0] + 60 * table[:, 1]
+            return table[:, 2:]
+        return table
+
+
+def _numbers(text: bytes, width: int) -> NDArray[np.float64]:
+    lines = text.split(b"\n")
+    if text.strip():
         with suppress(ValueError):
-            return _JSON_NUMBERS.decode(b"[%b]" % b",".join(numbers))
-        return list(map(float, numbers))
+            table = np.loadtxt(lines, comments=None, ndmin=2, encoding="ascii")
+            if table.shape == (len(lines), width):
+                return table
+    return np.array([_row(line.split(), width) for line in lines])
+
+
+def _row(fields: list[bytes], width: int) -> list[float]:
+    if len(fields) == width:
+        with suppress(ValueError):
+            return list(map(float, fields))
+    return [math.nan] * width
+
+
+def is_message(line: bytes) -> bool:
+    """Whether a line is a comment or words alone, so that it never was a sample."""
+    return bool(_MESSAGE.fullmatch(line))
 
 
 def layout_of(line: bytes) -> Layout | None:
-    """The layout of `line`, or None if it is no line of samples."""
-    if _TOKEN.sub(b"", line).translate(_SEPARATORS).strip():
+    """The layout of `line`, or None if it is no line of numbers."""
+    rest, stamps = _STAMP.subn(b"", line, count=1)
+    if _TOKEN.sub(b"", rest).translate(_SEPARATORS).strip() or _DECIMAL_COMMAS.fullmatch(rest):
         return None
-    words, names, label = set(), [], b""
-    for token in _TOKEN.finditer(line):
+    words = set()
+    groups: list[tuple[str, list[str]]] = [("", [])]  # Each label, and its values' units.
+    for token in _TOKEN.finditer(rest):
+        text, units = token[0].decode(errors="replace").strip('" :=,'), groups[-1][1]
         if token.lastgroup == "number":
-            names.append(label.rstrip(b'" :=').lower())
-            label = b""
-        else:
-            words.add(token[0])
-            label = token[0] if token.lastgroup == "label" else label
-
-    def matching(pattern: re.Pattern[bytes]) -> list[int]:
-        return [column for column, name in enumerate(names) if pattern.fullmatch(name)]
-
-    axes, times, temperatures = matching(_AXIS), matching(_TIME), matching(_TEMPERATURE)
-    if not times and len(axes) in (2, 4) and not names[axes[0]]:
-        times = [axes.pop(0)]
-    if not 1 <= len(axes) <= 3:
-        return None
+            units.append("")
+            continue
+        words.add(token[0].strip())
+        if token.lastgroup == "label":
+            groups.append((text, []))
+        elif units and re.fullmatch("[mu]?s|.*[CFK]", text):
+            # One `m/s^2` ends a whole line, so such a unit says nothing of the value before it.
+            units[-1] = text
+    names = [name for label, units in groups for name in _names(label, units)]
     layout = Layout(
+        (*[STAMP_NAME] * stamps, *names),
         tuple(sorted(words, key=lambda word: (-len(word), word))),
-        len(names),
-        tuple(axes),
-        next(iter(times), None),
-        next(iter(temperatures), None),
+        bool(stamps),
     )
-    return None if layout.read([line]) is None else layout
+    return layout if names and np.isfinite(layout.read([line])).any() else None
+
+
+def _names(label: str, units: list[str]) -> list[str]:
+    """`Gyro:` names all three values after it, `t:` only the first, and `a/g:` none of its six."""
+    quantity = label_of(label).quantity
+    labels = [label] + [""] * len(units)
+    if quantity in ("acceleration", "other") and 1 < len(units) <= 3:
+        labels = [f"{label} {axis}" for axis in "xyz"]
+    elif len(units) > 1 and quantity not in ("time", "counter", "temperature"):
+        labels[0] = ""
+    pairs = zip(labels, units, strict=False)
+    return [f"{name} ({unit})".strip() if unit else name for name, unit in pairs]

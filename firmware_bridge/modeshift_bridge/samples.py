@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from modeshift_bridge.labels import Unit
+
 
 @dataclass(frozen=True, slots=True)
 class Samples:
@@ -22,3 +24,9 @@ class Samples:
     """Given by frames only."""
     sensor_id: int | None = None
     temperature_c: float | None = None
+    bandwidth_hz: float | None = None
+    """Where the chip's own filter cuts off below half the rate, if frames show the chip."""
+    in_bursts: bool = False
+    """Whether the stamps of text stand still and then leap, as when a FIFO is read."""
+    stamp_unit: Unit | None = None
+    """Of the time column of text, where its label gives one."""

@@ -73,6 +73,8 @@ class SampleDecoder:
             nominal_hz=last.rate_hz,
             sensor_id=last.node_id,
             temperature_c=last.temperature_c,
+            # Values this wide come from an ADXL355, whose filter lies at a quarter of its rate.
+            bandwidth_hz=last.rate_hz / 4 if last.width == 3 else None,
         )
         self._placed, self._restart, self.format = [], False, "frames"
         return [samples]

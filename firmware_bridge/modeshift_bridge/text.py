@@ -1,70 +1,117 @@
-"""Samples printed as text, decoded in bulk. No I/O."""
+"""Samples printed as text on a port, decoded in bulk. No I/O."""
 
 from collections import Counter
-from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
-from modeshift_bridge.layout import Layout, layout_of
+from modeshift_bridge.labels import label_of
+from modeshift_bridge.layout import Layout, is_message, layout_of
 from modeshift_bridge.lines import LineSplitter
+from modeshift_bridge.roles import SURVEY_ROWS, Roles, roles_of
 from modeshift_bridge.samples import Samples
 
 AGREEING_LINES = 8
 """Lines in a row that establish a layout; banners and line noise do not repeat that well."""
-_FIRST_BATCH = 1024
+_MOST_LOST = 255
+"""A counter that skips more than this has been reset or damaged."""
 
 
 class TextDecoder:
     def __init__(self, faults: Counter[str]) -> None:
-        self._layout: Layout | None = None
         self._faults = faults
         self._lines = LineSplitter(faults)
-        self._slot = 0
+        self._run: _Run | None = None
         self._rival: Layout | None = None
         self._rival_lines: list[bytes] = []
 
     def feed(self, data: bytes) -> list[Samples]:
         lines = self._lines.feed(data)
         found: list[Samples] = []
-        start, size = 0, _FIRST_BATCH
-        # A batch with a bad line in it is halved until that line stands alone.
-        while start < len(lines):
-            batch = lines[start : start + (size if self._layout else 1)]
-            if self._layout and (table := self._layout.read(batch)) is not None:
-                self._rival = None
-                found.append(self._samples(self._layout, table, restart=False))
-                start += len(batch)
-                size = min(2 * size, _FIRST_BATCH)
-            elif len(batch) > 1:
-                size = len(batch) // 2
-            else:
-                found.extend(self._misfit(batch[0]))
-                start += 1
+        for start in range(0, len(lines), 2048):  # A change of layout rereads only its own batch.
+            batch = lines[start : start + 2048]
+            while batch:
+                batch = self._decode(batch, found)
         return found
 
-    def _misfit(self, line: bytes) -> Iterator[Samples]:
-        """Count a bad line, which may yet turn out to begin a new layout."""
-        self._faults["bad_lines"] += 1
-        self._slot += 1
-        layout = layout_of(line)
-        if layout is None or layout != self._rival:
-            self._rival, self._rival_lines = layout, []
-        self._rival_lines.append(line)
-        if layout and len(self._rival_lines) == AGREEING_LINES:
-            self._faults["bad_lines"] -= AGREEING_LINES
-            self._layout, self._rival, self._slot = layout, None, 0
-            table = layout.read(self._rival_lines)
-            assert table is not None  # each of these lines fitted alone
-            yield self._samples(layout, table, restart=True)
+    def _decode(self, lines: list[bytes], found: list[Samples]) -> list[bytes]:
+        """Add the samples in `lines` to `found`. Returns the lines of any new layout."""
+        run = self._run
+        table = run.layout.read(lines) if run else np.full((len(lines), 1), np.nan)
+        misfits = np.flatnonzero(np.isnan(table).all(axis=1)).tolist()
+        is_sample = np.ones(len(lines), bool)
+        rest: list[bytes] = []
+        previous = -1
+        for row in misfits:
+            self._faults["bad_lines"] += 1
+            is_sample[row] = not is_message(lines[row])
+            layout = layout_of(lines[row])
+            if layout != self._rival or row != previous + 1 or layout is None:
+                self._rival, self._rival_lines = layout, []
+            self._rival_lines.append(lines[row])
+            previous = row
+            if layout and len(self._rival_lines) == AGREEING_LINES:
+                self._faults["bad_lines"] -= AGREEING_LINES
+                self._run, rest = _Run(layout, self._faults), self._rival_lines + lines[row + 1 :]
+                is_sample[row:] = False
+                break
+        if rest or previous != len(lines) - 1:
+            self._rival = None
+        if run:
+            found += run.samples(table[is_sample])
+        return rest
 
-    def _samples(self, layout: Layout, table: NDArray[np.float64], restart: bool) -> Samples:
-        first, self._slot = self._slot, self._slot + len(table)
-        celsius = None if layout.temperature is None else float(table[-1, layout.temperature])
-        return Samples(
-            values=table[:, layout.axes].astype(np.float32),
-            slots=np.arange(first, self._slot, dtype=np.int64),
-            stamps=None if layout.time is None else table[:, layout.time].copy(),
+
+class _Run:
+    """Lines of one layout. Their first SURVEY_ROWS are held, to show what each value is."""
+
+    def __init__(self, layout: Layout, faults: Counter[str]) -> None:
+        self.layout = layout
+        self._faults = faults
+        self._labels = [label_of(name) for name in layout.names]
+        self._held = np.empty((0, len(layout.names)))
+        self._roles: Roles | None = None
+        self._slot, self._count = -1, np.nan
+        self._restart = True
+
+    def samples(self, table: NDArray[np.float64]) -> list[Samples]:
+        """`table` has a row of NaN for each damaged line."""
+        if self._roles is None:
+            self._held = table = np.concatenate([self._held, table])
+            if len(table) < SURVEY_ROWS:
+                return []
+            self._roles = roles_of(self._labels, list(table[:SURVEY_ROWS].T), is_live=True)
+            self._held = table[:0].copy()
+        axes, clock, counter, temperature = self._roles
+        needed = table[:, axes[:3] if clock is None else [*axes[:3], clock]]
+        is_whole = np.isfinite(needed).all(axis=1) & bool(axes)
+        if not is_whole.all():
+            self._faults["bad_lines"] += int(np.isfinite(table[~is_whole]).any(axis=1).sum())
+        if counter is None:
+            slots = self._slot + 1 + np.flatnonzero(is_whole)
+            self._slot += len(table)
+        else:
+            slots = self._counted(table[is_whole, counter])
+        if not slots.size:
+            return []
+        table, restart, self._restart = table[is_whole], self._restart, False
+        celsius = None
+        if temperature is not None:
+            celsius = self._labels[temperature].celsius(float(table[-1, temperature]))
+        samples = Samples(
+            values=table[:, axes[:3]].astype(np.float32),
+            slots=slots,
+            stamps=None if clock is None else table[:, clock].copy(),
             restart=restart,
+            stamp_unit=None if clock is None else self._labels[clock].unit,
             temperature_c=celsius,
         )
+        return [samples]
+
+    def _counted(self, counts: NDArray[np.float64]) -> NDArray[np.int64]:
+        steps = np.diff(counts, prepend=self._count)
+        steps = np.where((steps >= 1) & (steps <= _MOST_LOST), steps, 1).astype(np.int64)
+        slots = np.cumsum(steps, dtype=np.int64) + np.int64(self._slot)
+        if slots.size:
+            self._slot, self._count = int(slots[-1]), counts[-1]
+        return slots

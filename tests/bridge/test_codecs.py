@@ -20,7 +20,7 @@ quick = settings(
 XYZ = np.random.default_rng(0).uniform(-2, 2, (640, 3)).round(4)
 TIMES_S = 4294.9 + np.arange(len(XYZ)) / 3200
 FRAMES = sample_frames(XYZ, TIMES_S, 3200, first_sequence=65530, node_id=7, temperature_c=-3.25)
-LINES = sample_lines(XYZ[:60], TIMES_S[:60]).splitlines(keepends=True)
+LINES = sample_lines(XYZ[:320], TIMES_S[:320]).splitlines(keepends=True)
 noise = st.one_of(
     st.binary(max_size=40),
     st.text("0123456789.,-e \t\r\n:x{}", max_size=30).map(str.encode),
@@ -63,13 +63,22 @@ def values(rows):
         ('{{"accX":{x},"accY":{y},"accZ":{z}}}\n', 3, False),
         ('{{"t": {t}, "accX": {x:e}, "accY": {y}, "accZ": {z}, "gyrX": 5, "temp": 2}}\n', 3, True),
         ("{t} x={x}g y={y}g z={z}g\n", 3, True),
+        ("{x},{y},{z},0.5,-1,7\n", 3, False),
+        ("{x},{y},{z},-2400,0.5,-1,7\n", 3, False),
+        ("{t},{x},{y},{z},0.5,-1,7\n", 3, True),
+        ("a/g:\t{x}\t{y}\t{z}\t5\t-1\t7\r\n", 3, False),
+        ("Gyro: 5, -1, 7 Accel: {x}, {y}, {z}\n", 3, False),
+        ("AcX = {x} | AcY = {y} | AcZ = {z} | Tmp = nan | GyX = 5 | GyY = 1 | GyZ = 7\n", 3, False),
+        ("10:15:30.033 -> {t},{x},{y},{z}\n", 3, True),
+        ("{k},{x},{y},{z}\n", 3, False),
+        ("{k},{t},{x}\n", 1, True),
         ("{x}\n", 1, False),
         ("{t},{x:.5e}\n", 1, True),
         ("time_us:{t},accel_g:{x}\n", 1, True),
     ],
 )
 def test_every_form_of_text_gives_the_same_samples(form, axes, timed):
-    text = "".join(form.format(t=312 * k, x=x, y=y, z=z) for k, (x, y, z) in enumerate(XYZ))
+    text = "".join(form.format(k=k, t=312 * k, x=x, y=y, z=z) for k, (x, y, z) in enumerate(XYZ))
     rows, faults = decode([b"ets Jun 8 2016\xff\xfe\nrst:0x1 (POWERON)\n42\nok\n", text.encode()])
     np.testing.assert_allclose(values(rows), XYZ[:, :axes], atol=1e-6)
     assert rows[-1][1] == (312 * 639 if timed else None)
@@ -78,15 +87,34 @@ def test_every_form_of_text_gives_the_same_samples(form, axes, timed):
 
 @pytest.mark.parametrize("bad", [b"nan,1,2", b"1,ovf,2", b"1,2", b"1,2,3,4", b"1e99,0,0", b"1,,2"])
 def test_a_bad_line_is_one_missing_sample(bad):
-    rows, faults = decode([b"1,2,3\n" * 20 + bad + b"\n" + b"1,2,3\n" * 20])
-    assert [row[0] for row in rows] == [*range(20), *range(21, 41)]
+    rows, faults = decode([b"1,2,3\n" * 300 + bad + b"\n" + b"1,2,3\n" * 20])
+    assert [row[0] for row in rows] == [*range(300), *range(301, 321)]
     assert faults == {"bad_lines": 1}
+
+
+def test_a_message_is_no_missing_sample_and_a_counter_shows_those_that_are():
+    rows, _ = decode([b"1,2,3\n" * 300 + b"battery low\n1,2,3\n"])
+    assert rows[-1][0] == 300
+    rows, _ = decode([b"%d,1,2,3\n" % count for count in [*range(300), 305]])
+    assert rows[-1][0] == 305
+
+
+def test_a_slow_swing_is_no_clock():
+    swing = np.sin(np.arange(400) / 1000)
+    rows, _ = decode([b"%.5f,0.1,0.2\n" % x for x in swing])
+    assert (rows[0][1], values(rows).shape) == (None, (400, 3))
+
+
+def test_labels_give_their_units():
+    text = "".join(f"t:{40 * k}ms az:0.5 temp:70.7F\n" for k in range(300))
+    (part,) = SampleDecoder(Counter()).feed(text.encode())
+    assert (part.stamp_unit.scale, part.temperature_c) == (1e-3, 21.5)
 
 
 def test_a_new_sketch_with_another_layout_is_followed():
     decoder = SampleDecoder(Counter())
-    decoder.feed(b"1,2,3\n" * 20)
-    first, *_ = decoder.feed(b"5,0.25\n" * 20)
+    decoder.feed(b"1,2,3\n" * 300)
+    first, *_ = decoder.feed(b"".join(b"%d,0.25\n" % (5 * k) for k in range(300)))
     assert first.restart
     assert (first.values.shape[1], decoder.format) == (1, "text with times")
 
@@ -171,6 +199,38 @@ def test_frequency_lines(line, expected):
     assert reading.hz == expected
 
 
+def test_a_json_line_carries_the_side_plane_and_its_rounding():
+    line = b'{"f": [4.082, 25.57, 71.59, 140.3, 346], "side": [40.71, null, 702]}\n'
+    (reading,) = FrequencyDecoder(Counter()).feed(line)
+    assert reading.side_hz == [40.71, None, 702]
+    assert np.multiply(reading.sigma_hz, 12**0.5) == pytest.approx([1e-3, 0.01, 0.01, 0.1, 0.1])
+    assert reading.side_sigma_hz == pytest.approx([0.01 / 12**0.5, None, 0.1 / 12**0.5])
+
+
+@pytest.mark.parametrize(
+    ("member", "celsius"),
+    [
+        *((f'"temperature_c": {value}', value) for value in (-127, 85, -999, 3276.7)),
+        *((f'"temperature_c":{value}', None) for value in ("nan", "ovf", "", "null", '"n/a"')),
+        ('"temperature_f": 70.7', 21.5),
+    ],
+)
+def test_no_thermometer_costs_a_reading(member, celsius):
+    (reading,) = FrequencyDecoder(Counter()).feed(b'{"f": [4.09], %b}\n' % member.encode())
+    assert (reading.hz, reading.temperature_c) == ([4.09], celsius)
+
+
+@pytest.mark.parametrize(
+    ("opening", "count"),
+    [(b"6.308,102.2\n", 0), (b"6.3", 0), (b"\n16.308,102.2\n", 1), (b'{"f": [16.308]}\n', 1)],
+)
+def test_a_line_under_way_when_the_port_opened_is_discarded(opening, count):
+    decoder = FrequencyDecoder(Counter())
+    readings = decoder.feed(opening, was_under_way=True)
+    readings += decoder.feed(b"08,102.2\n" * (opening == b"6.3") + b"16.308,102.2\n")
+    assert [reading.hz[0] for reading in readings] == [16.308] * (count + 1)
+
+
 @pytest.mark.parametrize(
     "line",
     [
@@ -213,12 +273,12 @@ def test_an_endless_line_is_not_kept(kind):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 100_000
-    assert decoder.feed(b"\n" + b"1,2,3\n" * 10)
+    assert decoder.feed(b"\n" + b"1,2,3\n" * 300)
     assert faults == {"bad_lines": 1}
 
 
 def test_a_short_line_and_a_long_one_do_not_make_two_good_ones():
     faults = Counter()
-    parts = SampleDecoder(faults).feed(b"1,2,3\n" * 20 + b"7,7\n7,7,7,7\n" + b"1,2,3\n" * 20)
-    assert np.concatenate([part.values for part in parts]).tolist() == [[1, 2, 3]] * 40
+    parts = SampleDecoder(faults).feed(b"1,2,3\n" * 300 + b"7,7\n7,7,7,7\n" + b"1,2,3\n" * 20)
+    assert np.concatenate([part.values for part in parts]).tolist() == [[1, 2, 3]] * 320
     assert faults["bad_lines"] == 2

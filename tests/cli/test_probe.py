@@ -44,9 +44,15 @@ LINE = frequency_line([4.09, 25.6, 71.8])
         ([sample_lines(SIGNAL[:32], None)] * 2000, "text", "sample_rate_hz"),
         ([LINE, *[b""] * 19] * 100, "frequencies", "Nothing to fix"),
         ([b"\xfe\x80\x9f"] * 2000, "unknown", "baud rate"),
+        (
+            [b"MPU not found \x1b[2J\n", *[b""] * 9] * 200,
+            "unknown",
+            "received:     MPU not found \\x1b[2J",
+        ),
+        ([sample_lines(SIGNAL[:1], None)] * 2000, "text", "sample_rate_hz"),
         ([], "unknown", "Nothing arrived"),
     ],
-    ids=["frames", "text", "frequencies", "garbage", "silence"],
+    ids=["frames", "text", "frequencies", "garbage", "words", "slow", "silence"],
 )
 def test_it_names_the_format_and_what_to_fix(tmp_path, pieces, format, advice):
     cli = Commands(tmp_path, CONFIG + f'port = "{tmp_path}/tty"')
@@ -54,6 +60,14 @@ def test_it_names_the_format_and_what_to_fix(tmp_path, pieces, format, advice):
         shown = cli.text("probe", "--seconds", 1.5)
     assert f"format:       {format}\n" in shown
     assert advice in shown
+    assert ("Check the baud rate" in shown) == (advice == "baud rate")
+
+
+def test_modes_above_the_filter_of_an_adxl355_are_not_counted(tmp_path):
+    """Modes 7 and 8 of this beam are near 1350 and 1790 Hz, so both are below half the rate."""
+    cli = Commands(tmp_path, CONFIG.replace("1000", "600") + f'port = "{tmp_path}/tty"')
+    with sending(tmp_path / "tty", sample_frames(SIGNAL, TIMES_S * 0.8, 4000)):
+        assert "filter at 1000 Hz passes 6 of 8 modes" in cli.text("probe", "--seconds", 1)
 
 
 def test_a_missing_port_is_named(tmp_path):

@@ -1,14 +1,11 @@
 """A user's own measurements of known cracks, as further training scenarios."""
 
 import math
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
-from modeshift.adapters.files.cells import number, words
-from modeshift.adapters.files.sheets import Row, Sheet, read_sheets
-from modeshift.adapters.files.table import is_summary, read_table, table_header
+from modeshift.adapters.files.formats import read_table_file
 from modeshift.beam import Beam
 from modeshift.diagnosis.baseline import Baseline
 from modeshift.diagnosis.evidence import MODES_TO_PLACE, Reference
@@ -29,29 +26,17 @@ def read_labelled(path: Path, beam: Beam, baseline: Baseline | None, reach: floa
 
     For an intact beam both are empty, or the depth is 0.
     """
-    for sheet in read_sheets(path):
-        if header := table_header(sheet):
-            rows = list(islice(sheet.below(header), MAX_ROWS + 1))
-            break
-    else:
-        raise InputError(f"{path}: found no table with columns f1, f2, ... or rfs1, rfs2, ...")
-    if len(rows) > MAX_ROWS:
+    table = read_table_file(path, _LABELS, beam.name)
+    if len(table.readings) > MAX_ROWS:
         raise InputError(f"{path}: a labelled table may hold at most {MAX_ROWS:,} rows")
-    names = ["_".join(words(cell)) for cell in header.cells]
-    for label in _LABELS:
-        if names.count(label) != 1:
-            raise InputError(f"{path}: a labelled table needs exactly one column {label}")
-
-    rows = [row for row in rows if not is_summary(row)]
-    readings = read_table(Sheet(path, rows, iter(())), header)
     reference, shifts, labels = Reference(beam, baseline), [], []
-    # Only a leading row of units gives no reading.
-    for row, reading in zip(rows[-len(readings) :], readings, strict=True):
+    cracks = zip(table.further["position_mm"], table.further["depth_mm"], strict=True)
+    for line, reading, crack in zip(table.lines, table.readings, cracks, strict=True):
         evidence = reference.evidence(reading)
         if evidence.modes < MODES_TO_PLACE:
-            raise InputError(f"{path}, line {row.line}: a row needs {MODES_TO_PLACE} modes or more")
+            raise InputError(f"{path}, line {line}: a row needs {MODES_TO_PLACE} modes or more")
         shifts.append(measured_rfs(evidence))
-        labels.append(_crack(sheet, row, names, beam))
+        labels.append(_crack(f"{path}, line {line}", *crack, beam))
     return labelled(beam.member, reach, np.array(shifts), *np.transpose(labels))
 
 
@@ -64,25 +49,17 @@ def mixed_in(simulated: Scenarios, measured: Scenarios, rng: np.random.Generator
     return both[(2 * rng.permutation(len(both) // 2)[:, None] + [0, 1]).ravel()]
 
 
-def _crack(sheet: Sheet, row: Row, names: list[str], beam: Beam) -> tuple[float, float]:
+def _crack(place: str, position_mm: float, depth_mm: float, beam: Beam) -> tuple[float, float]:
     """Position over length and depth over height; NaN for an intact beam."""
-    values = []
-    for label in _LABELS:
-        try:
-            values.append(number(row.cells[names.index(label)]))
-        except ValueError as error:
-            raise sheet.error(row.line, label, error) from None
-    position_mm, depth_mm = values
     if depth_mm == 0 or (math.isnan(position_mm) and math.isnan(depth_mm)):
         return math.nan, math.nan
     if not 0 <= position_mm <= beam.member.length_mm:
-        raise sheet.error(
-            row.line, _LABELS[0], f"needs a value from 0 to {beam.member.length_mm:g}"
-        )
+        cause = f"needs a value from 0 to {beam.member.length_mm:g}"
+        raise InputError(f"{place}, column position_mm: {cause}")
     deepest_mm = crack_spring(beam.member).known_to * beam.member.height_mm
     if not 0 < depth_mm <= deepest_mm:
         cause = (
             f"needs a value from 0 to {deepest_mm:g}, as deep as a formula holds for this section"
         )
-        raise sheet.error(row.line, _LABELS[1], cause)
+        raise InputError(f"{place}, column depth_mm: {cause}")
     return position_mm / beam.member.length_mm, depth_mm / beam.member.height_mm

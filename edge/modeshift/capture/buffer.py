@@ -4,14 +4,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from modeshift.arrays import Floats
-from modeshift.capture.clock import Scale, paced_times
+from modeshift.capture.clock import Scale, paced_times, timing_of
 from modeshift.capture.decimation import Decimator, Rows
 from modeshift.capture.plan import MAX_SAMPLES
-from modeshift.capture.timeline import stamps_of
+from modeshift.capture.ticks import stamps_of
 from modeshift.measurements import Recording
 from modeshift_bridge.samples import Samples
 
-_SURVEY_STEPS = 32_768
 _LONGEST_TICK_S = 0.004
 """A longer step in the times of text, and over three periods, is taken for lost lines."""
 
@@ -44,6 +43,8 @@ class Buffer:
         if self._last_row is None:
             self._start_s = self._last_s = stamps_s[0]
             self._last_slot = samples.slots[0] - 1
+            # The filter blurs the stamps of bursts, and their pauses are no gaps to bridge.
+            self._paced |= samples.in_bursts and self._decimation > 1
         places = self._slots - 1 + np.cumsum(self._steps(samples.slots, stamps_s))
         lateness_s = stamps_s - self._start_s - places / self._nominal_hz
         channels = np.vstack([samples.values.T, lateness_s], dtype=np.float32)
@@ -74,12 +75,14 @@ class Buffer:
         times_s *= self.scale.factor
         if times_s[-1] <= 1 / self._nominal_hz:
             return None
-        period_s, is_even = _period(times_s)
+        values = rows[:, :-1].astype(np.float64)
+        # Single precision may have put equal stamps out of order.
+        timing = timing_of(np.maximum.accumulate(times_s), values, places)
         return Recording(
-            rows[:, :-1].astype(np.float64),
-            rate_hz=1 / period_s,
-            times_s=None if is_even else times_s,
-            rate_sigma=self.scale.sigma,
+            values,
+            rate_hz=timing.rate_hz,
+            times_s=timing.times_s,
+            rate_sigma=float(np.hypot(self.scale.sigma, timing.rate_sigma)),
             temperature_c=self._temperature_c,
             sensor_id=self._sensor_id,
         )
@@ -102,17 +105,3 @@ class Buffer:
             channels = np.column_stack([self._last_row, channels])
             places = np.append(self._slots - 1, places)
         return np.array([np.interp(every, places, channel) for channel in channels], np.float32)
-
-
-def _period(times_s: Floats) -> tuple[float, bool]:
-    """The time from sample to sample, and whether it is the same throughout."""
-    period_s = times_s[-1] / (len(times_s) - 1)
-    offsets_s = np.linspace(0, times_s[-1], len(times_s))
-    offsets_s -= times_s
-    is_even = bool(np.ptp(offsets_s) < 0.01 * period_s)
-    steps_s = np.diff(times_s[:_SURVEY_STEPS])
-    low_s, usual_s, high_s = np.quantile(steps_s, [0.1, 0.5, 0.9])
-    # Gaps are left out of the rate, unless the clock is too coarse to tell a gap from a tick.
-    if not is_even and high_s < 1.5 * low_s:
-        period_s = steps_s[steps_s < 1.5 * usual_s].mean()
-    return float(period_s), is_even

@@ -1,7 +1,18 @@
 """When each sample was really taken, and how well that is known.
 
-Three clocks are involved. The chip's own paces the samples and may be several percent off. The
-board's stamps them and may be half a percent off. The host's is a crystal, but sees samples late.
+An error in the sample rate shifts every frequency alike, as a loose clamp does. Three clocks are
+involved. The chip's own paces the samples, and may be several percent off its nominal rate. The
+board's stamps them, and may be half a percent off. The host's is a crystal, but sees samples late.
+
+A sample's time is found in four steps, which are the same for a port and for a file.
+
+1. `ticks` turns the stamps into seconds. It finds their unit, undoes the wraps of their counter and
+   drops damaged ones. Samples without stamps are timed by the configured rate.
+2. `timing_of` decides what the stamps mean. The stamps of frames scatter about evenly spaced
+   samples (`paced_times`), and so do those of a FIFO read in `bursts`. Others are believed.
+3. On a port, `HostClock` compares the stream's seconds with the host's and rescales them. What
+   doubt remains becomes the recording's `rate_sigma`.
+4. Times that are still uneven go with the recording, and `spectra.resampling` puts it on a grid.
 """
 
 from collections import deque
@@ -12,6 +23,8 @@ from numpy.polynomial import Polynomial
 from numpy.typing import NDArray
 
 from modeshift.arrays import Floats
+from modeshift.capture.bursts import unburst
+from modeshift.spectra.resampling import EVEN_STEPS, fit_line
 
 CHIP_SIGMA = 2e-2
 BOARD_SIGMA = 2.5e-3
@@ -82,6 +95,33 @@ def _slope(marks: Floats) -> float:
     half = len(marks) // 2
     steps = marks[-half:] - marks[:half]
     return float(np.median(steps[:, 1] / steps[:, 0]))
+
+
+class Timing(NamedTuple):
+    rate_hz: float
+    times_s: Floats | None
+    """None where the samples are evenly spaced."""
+    rate_sigma: float
+
+
+def timing_of(stamps_s: Floats, values: Floats, slots: NDArray[np.int64] | None = None) -> Timing:
+    """The stamps never fall, and the last is above the first. `values` is (n, axes).
+
+    `slots` numbers the samples, where some are known to be missing.
+    """
+    rows = np.arange(len(stamps_s), dtype=float)
+    numbers = rows if slots is None else slots.astype(float)
+    times_s, sigma = unburst(stamps_s, values, numbers) or (stamps_s, 0.0)
+    period_s, offsets = fit_line(rows, times_s)
+    steps_s = np.diff(times_s)
+    # Times that were summed in single precision drift off the line, by steps that hardly vary.
+    if np.abs(offsets).max() < EVEN_STEPS or np.ptp(steps_s) < 0.005 * period_s:
+        return Timing(1 / period_s, None, sigma)
+    low_s, usual_s, high_s = np.quantile(steps_s, [0.1, 0.5, 0.9])
+    # Gaps are left out of the rate, unless the clock is too coarse to tell a gap from a tick.
+    if high_s < 1.5 * low_s:
+        period_s = float(steps_s[steps_s < 1.5 * usual_s].mean())
+    return Timing(1 / period_s, times_s, sigma)
 
 
 def paced_times(slots: NDArray[np.int64], stamps_s: Floats) -> Floats:

@@ -10,7 +10,7 @@ from modeshift.capture.allowance import Allowance
 from modeshift.capture.buffer import Buffer
 from modeshift.capture.clock import HostClock
 from modeshift.capture.plan import MAX_SAMPLES, Plan
-from modeshift.capture.timeline import Timeline, join, stamps_of
+from modeshift.capture.ticks import Stamper, join, stamps_of
 from modeshift.capture.trigger import BLOCK_S, RISE, Trigger, is_motion, levels
 from modeshift_bridge.samples import Samples
 
@@ -39,7 +39,7 @@ class Recorder:
         self._faults = faults
         self._allowance = allowance or Allowance()
         self._host = HostClock()
-        self._timeline = Timeline(configured_hz, faults)
+        self._stamper = Stamper(configured_hz, faults)
         self._until_ambient_s = 0.0
         self._kind: Kind | None = None
         self._buffer: Buffer | None = None
@@ -51,7 +51,7 @@ class Recorder:
     def feed(self, samples: Samples, host_s: float | None) -> list[Buffer]:
         """`host_s` is the monotonic time by which the last sample had arrived, if known."""
         done: list[Buffer] = []
-        placed = self._timeline.place(samples)
+        placed = self._stamper.place(samples)
         for part in placed:
             if part.restart:
                 is_opening = self._kind == "opening"

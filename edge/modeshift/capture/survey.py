@@ -6,9 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec import Struct
 
-from modeshift.capture.timeline import Timeline, stamps_of
+from modeshift.capture.ticks import Stamper, stamps_of
 from modeshift.errors import InputError
 from modeshift.spectra.faults import clipped, is_dead, repeated_share
+from modeshift_bridge.roles import signed
 from modeshift_bridge.samples import Samples
 
 _GAP_PERIODS = 3.0
@@ -46,8 +47,8 @@ def survey(arrivals: Sequence[tuple[float, Samples]], configured_hz: float | Non
     gaps = int(np.count_nonzero(steps != 1))
     stated_hz = None
     try:
-        timeline = Timeline(configured_hz, Counter())
-        placed = [placed for part in parts for placed in timeline.place(part)]
+        stamper = Stamper(configured_hz, Counter())
+        placed = [placed for part in parts for placed in stamper.place(part)]
     except InputError as error:
         advice.append(f"{error} (about {rate_hz:.0f}).".capitalize())
     else:
@@ -68,6 +69,8 @@ def survey(arrivals: Sequence[tuple[float, Samples]], configured_hz: float | Non
     clips = sum(int(clipped(axis).sum()) for axis in live if np.ptp(axis) > 50 * _noise(axis))
     if not live:
         advice.append("The values never change: the sensor is dead or asleep. Check its wiring.")
+    if wrap := max(signed(axis)[1] for axis in values.T):
+        advice.append(f"The values wrap at {wrap}: make the sketch print them as signed numbers.")
     if clips:
         advice.append("The signal clips. Tap softer, or choose a wider range.")
     if any(repeated_share(axis) for axis in live):

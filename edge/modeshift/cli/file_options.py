@@ -8,6 +8,7 @@ import click
 
 from modeshift.adapters.files.options import ReadOptions
 from modeshift.cli.terminal import printable
+from modeshift_bridge.errors import ModeshiftError
 
 
 def file_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -29,13 +30,20 @@ def file_options(command: Callable[..., None]) -> Callable[..., None]:
     )
     @wraps(command)
     def with_options(columns: dict[str, str], date_order: str | None, **others: Any) -> None:
-        command(read_options=ReadOptions(columns, date_order, _tell), **others)
+        told: list[str] = []
+        try:
+            command(read_options=ReadOptions(columns, date_order, told.append), **others)
+        except ModeshiftError as error:
+            # An error stays one line, and a misread file is often its cause.
+            path, _, notes = told[-1].partition(": ") if told else ("", "", "")
+            is_about_it = len(others.get("files", ())) == 1 or str(error).startswith(f"{path}: ")
+            if told and is_about_it:
+                error.args = (f"{error} (read as {notes})",)
+            raise
+        for line in told:
+            click.echo(printable(line), err=True)
 
     return with_options
-
-
-def _tell(line: str) -> None:
-    click.echo(printable(line), err=True)
 
 
 def _renaming(pair: str) -> tuple[str, str]:

@@ -7,6 +7,7 @@ from serial.tools.list_ports import comports
 
 from modeshift.beam import Beam
 from modeshift.cli.options import CONFIG_SETTINGS, FiniteRange, beam_option, echo_json, json_option
+from modeshift.cli.terminal import printable
 from modeshift.config import Config, load_config
 from modeshift.node.probing import Probe, probe
 from modeshift.node.sensor import borrow_sensor
@@ -86,4 +87,5 @@ def _lines(result: Probe) -> list[str]:
         }
     facts |= {f"skipped {kind.replace('_', ' ')}": n for kind, n in result.skipped.items()}
     lines = [f"{name + ':':13} {value}" for name, value in facts.items() if value is not None]
+    lines += [f"{'received:':13} {printable(line)}" for line in result.lines]
     return [*lines, "", *(result.advice or ["Nothing to fix."])]

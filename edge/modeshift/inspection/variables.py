@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from modeshift.adapters.files.channels import Channel, seconds_per_tick
+from modeshift.adapters.files.channels import Channel
 from modeshift.adapters.files.instruments import RATE_NAME, STEP_NAME
+from modeshift.capture.ticks import seconds_per_tick
 from modeshift.errors import InputError
+from modeshift_bridge.labels import label_of
 
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -75,5 +77,5 @@ def _timings(
     if clock and len(known := np.flatnonzero(np.isfinite(clock.values))) > 1:
         first, last = known[[0, -1]]
         step = float((clock.values[last] - clock.values[first]) / (last - first))
-        unit_s = seconds_per_tick(clock.name, step, likely_hz) if step > 0 else 0.0
+        unit_s = seconds_per_tick(label_of(clock.name).unit, step, likely_hz) if step > 0 else 0.0
         yield clock.name.strip()[:40], step * unit_s, True

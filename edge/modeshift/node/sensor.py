@@ -3,7 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 import numpy as np
 
@@ -28,6 +28,8 @@ GATHER_S = 0.5
 """Decoding has a fixed cost for each call, so it waits for this much of the samples."""
 STOPPED_AFTER_S = 1.5
 """A pause in the samples that ends the recording in progress."""
+OPENING_S = 0.2
+"""A silence this long after the port opens shows that no line was under way."""
 HANDOVER_S = 5.0
 
 
@@ -51,6 +53,11 @@ class Sensor:
             plan = plan_recordings(expectation(beam.member, None), beam.sensor.tap_s, 0.0)
         self.recorder = Recorder(self.faults, plan or Plan(), beam.sensor.sample_rate_hz, allowance)
         self.port = Port(path or port_of(beam), beam.sensor.baud)
+        self._early: list[Frequencies] = []
+        if not self.streams:
+            # What a meter sends as the port opens may be the end of a line.
+            with suppress(PortError):  # The first drain fails in the same way.
+                self._early = self.frequencies.feed(self.port.read(OPENING_S), was_under_way=True)
         self.heard_s = self._arrived_s = self._decoded_s = time.monotonic()
         """When the last usable input arrived, or else when the port was opened."""
         self.failure: PortError | None = None
@@ -89,7 +96,8 @@ class Sensor:
         self._gathered.clear()
         if self.streams:
             return list(self._record(data))
-        if lines := self.frequencies.feed(data):
+        lines, self._early = self._early + self.frequencies.feed(data), []
+        if lines:
             self.heard_s = self._arrived_s
         return [_reading(line) for line in lines]
 

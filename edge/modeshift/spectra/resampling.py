@@ -7,7 +7,7 @@ import numpy as np
 from modeshift.arrays import Floats
 from modeshift.errors import InputError
 
-EXACT = 0.05
+EVEN_STEPS = 0.05
 """Times this close to a grid, in steps, are taken to lie on it."""
 BRIDGED_STEPS = 12
 """Between uneven times, a pause up to this long is interpolated; a longer one is a gap."""
@@ -27,16 +27,16 @@ def on_grid(values: Floats, times_s: Floats) -> Grid:
     if not np.isfinite(times_s).all() or (np.diff(times_s) < 0).any() or np.ptp(times_s) == 0:
         raise InputError("the recording's times do not rise")
     values, times_s = _longest_run(values, times_s - times_s[0])
-    step_s, offsets = _line(np.arange(values.size, dtype=float), times_s)
+    step_s, offsets = fit_line(np.arange(values.size, dtype=float), times_s)
     steps_s = np.diff(times_s)
     blocks = offsets[: offsets.size // 8 * 8].reshape(8, -1).mean(axis=1)
     even = Grid(values, 1 / step_s)
     usual_s = float(np.median(steps_s))
     index = np.append(0, np.cumsum(np.round(steps_s / (usual_s or step_s))))
-    grid_s, errors = _line(index, times_s)
+    grid_s, errors = fit_line(index, times_s)
     lost = index[-1] + 1 - values.size
     is_steady = np.ptp(blocks) < 0.25
-    if steps_s.min() > 0.5 * usual_s and np.abs(errors).max() < EXACT:
+    if steps_s.min() > 0.5 * usual_s and np.abs(errors).max() < EVEN_STEPS:
         # Times rounded to milliseconds also lie on a grid, but skip its points all the time.
         if is_steady and lost > 16:
             return even
@@ -44,12 +44,6 @@ def on_grid(values: Floats, times_s: Floats) -> Grid:
             filled = np.full(int(index[-1]) + 1, np.nan)
             filled[index.astype(int)] = values
             return Grid(filled, 1 / grid_s)
-    if np.mean(steps_s == 0) > 0.01:  # a coarse clock, or one time for each batch
-        if is_steady:
-            return even
-        ticks = np.flatnonzero(np.append(1, steps_s))
-        times_s = np.interp(np.arange(ticks[-1] + 1), ticks, times_s[ticks])
-        return _interpolated(values[: times_s.size], times_s)
     interpolated = _interpolated(values, times_s)
     # Either the samples were taken unevenly or only stamped so. The wrong guess adds noise.
     return even if is_steady and _noise(even) < _noise(interpolated) else interpolated
@@ -67,7 +61,7 @@ def _longest_run(values: Floats, times_s: Floats) -> tuple[Floats, Floats]:
     return values[run], times_s[run]
 
 
-def _line(index: Floats, times_s: Floats) -> tuple[float, Floats]:
+def fit_line(index: Floats, times_s: Floats) -> tuple[float, Floats]:
     """Step of the straight line through the times, and their offsets from it in steps."""
     index, times_s = index - index.mean(), times_s - times_s.mean()
     step_s = float(index @ times_s / (index @ index))

@@ -1,39 +1,31 @@
 """From named columns of numbers to a recording: which is time, in what unit, and which to keep."""
 
-import re
-from collections.abc import Sequence
+import math
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from modeshift.adapters.files.cells import TEMPERATURE_C, TEMPERATURE_NAME, words
+from modeshift.adapters.files.options import ReadOptions, listing, shown
 from modeshift.arrays import Floats
+from modeshift.capture.clock import Timing, timing_of
+from modeshift.capture.ticks import Unwrapper
 from modeshift.errors import InputError
 from modeshift.measurements import Recording
+from modeshift_bridge.labels import Label, Unit, label_of
+from modeshift_bridge.roles import Roles, roles_of, signed
+from modeshift_bridge.rounding import SIGMA_PER_STEP, form_of
 
 MAX_SAMPLES = 4_000_000
 MAX_CHANNELS = 16
 MAX_VALUES = 16_000_000
-MICROS_WRAP = 2.0**32
-
-# Each pattern is searched in a name's words joined by single spaces.
-TIME = re.compile(r"time|zeit|temps|tiempo|elapsed|^(t|ts|secs?|seconds|millis|micros|[mμun]s)\b")
-ACCELERATION = re.compile(r"acc|beschl|^(a|g|gf)? ?[xyz]\b|\b(m?g|m?m s2|m?m s 2)$")
-OTHER = re.compile(
-    r"absol|magnitude|total|betrag|(?<!g )(?<!g)force|gyr|temp|comment|\b(n|lbf|pounds|rad s)$"
-    r"|^(index|sample|seq|i)( (no|number|index))?$"
-)
-SECONDS_PER_UNIT = {
-    re.compile(r"\b(s|secs?|seconds?)\b"): 1.0,
-    re.compile(r"\b(ms|msec|millis|milliseconds?)\b"): 1e-3,
-    re.compile(r"\b([uμ]s|usec|micros|microseconds?)\b"): 1e-6,
-    re.compile(r"\b(ns|nanos|nanoseconds?)\b"): 1e-9,
-}
-USUAL_RATE_HZ = 630.0
-"""Middle of the three decades, 20 Hz to 20 kHz, that settle the unit of an unlabelled time."""
+SLOWEST_HZ = 2.0
+TABLE_ADVICE = "if it is a frequency table, head its columns f1, f2, ... or name them with --column"
+_SHORTEST_RUN = 16
+"""Fewer samples between two jumps of the clock have damaged times, as a cut first line has."""
+_LARGEST_BARE_C = 200.0
 
 
 class Channel(NamedTuple):
@@ -42,23 +34,38 @@ class Channel(NamedTuple):
     values: NDArray[Any]
 
 
+class Rate(NamedTuple):
+    """A sample rate that a file states."""
+
+    hz: float
+    sigma: float = 0.0
+    """Relative standard error."""
+
+    @classmethod
+    def from_step(cls, written: str, unit_s: float = 1.0) -> "Rate":
+        """A step is rounded as written, unless it gives a whole number of samples a second."""
+        step = float(written)
+        hz = 1 / (step * unit_s)
+        is_whole = math.isclose(hz, round(hz), rel_tol=1e-9)
+        return cls(hz, 0.0 if is_whole else SIGMA_PER_STEP * 10.0 ** form_of(written)[1] / step)
+
+
+class Contents(NamedTuple):
+    """What each format's reader gives."""
+
+    channels: list[Channel]
+    """Equally long."""
+    rate: Rate | None = None
+    notes: tuple[str, ...] = ()
+
+
 def is_time_name(name: str) -> bool:
-    return bool(TIME.search(_phrase(name)))
-
-
-def is_acceleration_name(name: str) -> bool:
-    return bool(ACCELERATION.search(_phrase(name))) and not OTHER.search(_phrase(name))
-
-
-def is_clock(channel: Channel) -> bool:
-    """Whether the values advance as times do, under a name that does not say otherwise."""
-    if channel.name and not is_time_name(channel.name):
-        return False
-    steps = np.diff(channel.values[:10_000].astype(float))
-    return int((steps > 0).sum()) > max(1, 20 * int((steps < 0).sum()))
+    return label_of(name).quantity in ("time", "T")
 
 
 def check_extent(path: Path, samples: int, channels: int) -> None:
+    if channels > 4 * MAX_CHANNELS:
+        raise InputError(f"{path}: {channels} channels; at most {MAX_CHANNELS} are read")
     if samples > MAX_SAMPLES or samples * channels > MAX_VALUES:
         raise InputError(
             f"{path}: a recording may hold at most {MAX_SAMPLES:,} samples a channel, "
@@ -66,84 +73,150 @@ def check_extent(path: Path, samples: int, channels: int) -> None:
         )
 
 
-def to_recording(path: Path, channels: Sequence[Channel], rate_hz: float | None) -> Recording:
-    """`channels` are equally long. `rate_hz` counts where none of them is a time."""
-    count = len(channels[0].values) if channels else 0
-    check_extent(path, count, len(channels))
-    if count < 2:
-        raise InputError(f"{path}: the recording holds no samples")
-    if len(channels) > 4 * MAX_CHANNELS:
-        raise InputError(f"{path}: {len(channels)} channels; at most {MAX_CHANNELS} are read")
-    clocks = [channel for channel in channels if is_clock(channel)]
-    rest = [channel for channel in channels if not any(channel is clock for clock in clocks)]
-    samples = np.column_stack([channel.values for channel in _accelerations(path, rest)])
-    samples = samples.astype(float, copy=False)
-    temperature_c = _temperature_c(rest)
-    # An unnamed count of samples is no clock to prefer to a stated rate.
-    if clocks and not (rate_hz and _is_count(clocks[0])):
-        return replace(_timed(path, samples, clocks[0], rate_hz), temperature_c=temperature_c)
-    if rate_hz is None:
+def to_recording(
+    path: Path, contents: Contents, configured_hz: float | None, options: ReadOptions
+) -> tuple[Recording, list[str]]:
+    """The recording, and how it was read. `configured_hz` serves only samples without times."""
+    columns = [channel.values for channel in contents.channels]
+    names = [channel.name for channel in contents.channels]
+    labels, roles = _roles(names, columns, options)
+    names = shown(names)
+    if not roles.axes:
         raise InputError(
-            f"{path}: the recording has no column of rising times; add one named time_s, "
-            "or set sample_rate_hz for the beam"
+            f"{path}: none of {listing(names)} is an acceleration; name one with --column, "
+            f"as in {len(names)}=accel"
         )
-    if not 0 < rate_hz < np.inf:
-        raise InputError(f"{path}: {rate_hz:g} Hz is not a sample rate")
-    return Recording(samples, float(rate_hz), temperature_c=temperature_c)
+    if len(roles.axes) > MAX_CHANNELS:
+        raise InputError(f"{path}: {len(roles.axes)} channels; at most {MAX_CHANNELS} are read")
+    used, notes, axes = {*roles.axes}, [], []
+    for index in roles.axes:
+        values, wrap = signed(columns[index].astype(float, copy=False))
+        axes.append(values)
+        notes += [f"{names[index]} wraps at {wrap} and is read as signed"] * bool(wrap)
+    samples = np.column_stack(axes)
+    _refuse_frequencies(path, samples)
+
+    clock, ticks = _clock(path, labels, columns, roles, names)
+    try:
+        if clock is not None:
+            samples, timing = _timed(samples, ticks, labels[clock].unit, configured_hz)
+            source = f"time from {names[clock]}"
+        else:
+            rate, source = _stated_rate(contents.rate, configured_hz)
+            timing = Timing(rate.hz, None, rate.sigma)
+            if (clock := roles.counter) is not None:  # It shows the samples that were lost.
+                samples, timing = _timed(samples, columns[clock], Unit("time", 1 / rate.hz), None)
+                timing = Timing(rate.hz, timing.times_s, rate.sigma)
+                source += f", counted by {names[clock]}"
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+    notes[:0] = [source, f"acceleration from {listing([names[index] for index in roles.axes])}"]
+    if lost := len(columns[0]) - len(samples):
+        notes.append(f"{lost} without a sound time left out")
+    celsius = None
+    if roles.temperature is not None:
+        index = roles.temperature
+        celsius = _temperature_c(labels[index], columns[index])
+        if celsius is not None:
+            used.add(index)
+            notes.append(f"temperature from {names[index]}, {celsius:.1f} C")
+    unused = [name for index, name in enumerate(names) if index not in used and index != clock]
+    notes += [f"left out {listing(unused)}"] * bool(unused)
+    recording = Recording(samples, timing.rate_hz, timing.times_s, timing.rate_sigma, celsius)
+    return recording, [f"{len(samples)} samples at {timing.rate_hz:.6g} Hz", *notes]
 
 
-def _phrase(name: str) -> str:
-    return " ".join(words(name))
+def _roles(
+    names: list[str], columns: list[NDArray[Any]], options: ReadOptions
+) -> tuple[list[Label], Roles]:
+    labels = [label_of(name) for name in names]
+    chosen = [label_of(new).quantity for new in options.columns.values()]
+    if any(label.quantity not in (None, "time", "other") for label in labels):
+        # Beside named columns, one without a name is a row index or a stray.
+        labels = [
+            label if name else Label("counter") for name, label in zip(names, labels, strict=True)
+        ]
+    roles = roles_of(labels, columns, is_live=False)
+    while "time" in chosen and roles.clock is not None and labels[roles.clock].quantity != "time":
+        labels[roles.clock] = Label("other")
+        roles = roles_of(labels, columns, is_live=False)
+    return labels, roles
 
 
-def _is_count(clock: Channel) -> bool:
-    return not clock.name and bool((np.diff(clock.values) == 1).all())
+def _refuse_frequencies(path: Path, samples: Floats) -> None:
+    """Columns that hardly move, each well above the last, are modes under unknown headings."""
+    rows = samples[:1000][np.isfinite(samples[:1000]).all(axis=1)]
+    if rows.shape[1] > 2 and len(rows) and (rows > 0).all():
+        rising = (rows[:, 1:] > 1.15 * rows[:, :-1]).all()
+        if rising and (np.ptp(samples, axis=0) < 0.3 * rows[0]).all() and (rows % 1).any():
+            raise InputError(f"{path}: its columns do not vibrate like a recording; {TABLE_ADVICE}")
 
 
-def _temperature_c(channels: list[Channel]) -> float | None:
-    for name, values in channels:
-        if TEMPERATURE_NAME.fullmatch("".join(words(name))):
-            sane = values[(values > TEMPERATURE_C[0]) & (values < TEMPERATURE_C[1])]
-            return float(np.median(sane)) if sane.size else None
-    return None
+def _clock(
+    path: Path, labels: list[Label], columns: list[NDArray[Any]], roles: Roles, names: list[str]
+) -> tuple[int | None, NDArray[Any]]:
+    """The column of times, if any, and its ticks. Times that cannot be used are not passed over."""
+    if roles.clock is not None:
+        return roles.clock, columns[roles.clock]
+    for index, (label, column) in enumerate(zip(labels, columns, strict=True)):
+        known, is_used = column[np.isfinite(column)], index in (roles.counter, *roles.axes)
+        if label.quantity == "step" and known.size and known.min() >= 0 and known.any():
+            return index, np.cumsum(np.where(np.isfinite(column), column, np.median(known)))
+        if label.quantity == "time" and not is_used and known.size and np.ptp(known):
+            raise InputError(
+                f"{path}: the times in {names[index]} do not rise; keep one recording in a file, "
+                f"oldest sample first, or give --column {index + 1}=ignore"
+            )
+    return None, np.empty(0)
 
 
-def _accelerations(path: Path, channels: list[Channel]) -> list[Channel]:
-    """Those named as accelerations or, failing that, all that are not named as something else."""
-    filled = [channel for channel in channels if np.isfinite(channel.values).any()]
-    chosen = [channel for channel in filled if is_acceleration_name(channel.name)] or [
-        channel for channel in filled if not OTHER.search(_phrase(channel.name))
-    ]
-    if not chosen:
-        raise InputError(f"{path}: the recording has no acceleration column")
-    if len(chosen) > MAX_CHANNELS:
-        raise InputError(f"{path}: {len(chosen)} channels; at most {MAX_CHANNELS} are read")
-    return chosen
-
-
-def _timed(path: Path, samples: Floats, clock: Channel, rate_hz: float | None) -> Recording:
-    known = np.isfinite(clock.values)
-    ticks = clock.values[known].astype(float)
-    steps = np.diff(ticks)
-    steps[(steps < -MICROS_WRAP / 2) & (ticks[:-1] < MICROS_WRAP)] += MICROS_WRAP
-    if (steps < 0).any():
-        at = int(np.argmax(steps < 0))
+def _stated_rate(stored: Rate | None, configured_hz: float | None) -> tuple[Rate, str]:
+    if stored and not 0 < stored.hz < math.inf:
+        raise InputError(f"{stored.hz:g} Hz is not a sample rate")
+    # The configured rate is the exact one, if the file's is a rounding of it.
+    if configured_hz and (not stored or abs(configured_hz / stored.hz - 1) < 2 * stored.sigma):
+        return Rate(configured_hz), "rate from sample_rate_hz"
+    if stored is None:
         raise InputError(
-            f"{path}: time runs backwards at sample {at + 2}, from {ticks[at]:.15g} to "
+            "the recording has no column of times, and one that steps by one only counts; "
+            "set sample_rate_hz for the beam, or name the times with --column, as in 1=time_ms"
+        )
+    doubt = f", rounded and so uncertain by {100 * stored.sigma:.2g} % (set sample_rate_hz)"
+    return stored, "rate as the file states it" + doubt * (stored.sigma > 1e-5)
+
+
+def _timed(
+    samples: Floats, ticks: NDArray[Any], unit: Unit | None, likely_hz: float | None
+) -> tuple[Floats, Timing]:
+    """The samples whose times are sound, and their timing."""
+    rows = np.flatnonzero(np.isfinite(ticks))
+    ticks = ticks[rows].astype(float)
+    clock = Unwrapper(ticks, unit, likely_hz)
+    if clock.rate_hz < SLOWEST_HZ:
+        raise InputError(
+            f"its rows are {1 / clock.rate_hz:.4g} s apart, too slow for a recording; "
+            + TABLE_ADVICE
+        )
+    times_s, jumps = clock.seconds(ticks)
+    for start, end in pairwise([0, *jumps, len(ticks)] if jumps else []):
+        if end - start < _SHORTEST_RUN:
+            times_s[start:end] = np.nan
+    sound = np.isfinite(times_s)
+    rows, ticks, times_s = rows[sound], ticks[sound], times_s[sound]
+    for at in np.flatnonzero(np.diff(times_s) < 0)[:1]:
+        raise InputError(
+            f"time runs backwards near sample {rows[at + 1]}, from {ticks[at]:.15g} to "
             f"{ticks[at + 1]:.15g}; keep one recording in a file"
         )
-    ticks = np.concatenate([[0.0], np.cumsum(steps)])
-    times_s = ticks * seconds_per_tick(clock.name, steps.mean(), rate_hz or USUAL_RATE_HZ)
-    # A line through all the times is far more exact than their rounded steps.
-    index = np.arange(times_s.size) - (times_s.size - 1) / 2
-    step_s = float(index @ times_s / (index @ index))
-    is_even = np.ptp(times_s - step_s * index) < 0.02 * step_s
-    is_even |= np.ptp(steps) < 0.005 * steps.mean()  # times summed in single precision
-    return Recording(samples[known], 1 / step_s, None if is_even else times_s)
+    if sound.mean() < 0.5 or times_s[-1] == times_s[0]:
+        raise InputError("the recording's times do not rise steadily")
+    samples = samples if len(rows) == len(samples) else samples[rows]
+    return samples, timing_of(times_s - times_s[0], samples, rows)
 
 
-def seconds_per_tick(name: str, step: float, likely_rate_hz: float) -> float:
-    for unit, seconds in SECONDS_PER_UNIT.items():
-        if unit.search(_phrase(name)):
-            return seconds
-    return min(SECONDS_PER_UNIT.values(), key=lambda s: abs(np.log(s * step * likely_rate_hz)))
+def _temperature_c(label: Label, column: NDArray[Any]) -> float | None:
+    """Without a unit, a value that no beam has is in kelvin or in counts, and is left out."""
+    celsius = label.celsius(float(np.median(column[np.isfinite(column)])))
+    is_plausible = celsius is not None and abs(celsius) < _LARGEST_BARE_C
+    return celsius if label.unit or is_plausible else None

@@ -1,6 +1,8 @@
 """From named columns of numbers to frequency response functions."""
 
+import re
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -8,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from modeshift.adapters.files.channels import MAX_CHANNELS, Channel
+from modeshift.adapters.files.options import listing, shown
 from modeshift.errors import InputError
 from modeshift.measurements import Response
-from modeshift_bridge.labels import Unit, label_of
+from modeshift_bridge.labels import Unit, label_of, words
 
 _PARTS = ("real", "imaginary", "phase")
 
@@ -26,8 +29,8 @@ def frequency_axis(channels: Sequence[Channel]) -> Channel | None:
 
 def to_response(
     path: Path, axis: Channel, channels: Sequence[Channel]
-) -> tuple[Response, list[Channel]]:
-    """The responses along `axis`, and the channels that they were made of."""
+) -> tuple[Response, list[str]]:
+    """The responses along `axis`, and how they were read."""
     unit = label_of(axis.name).unit or Unit("frequency")
     if unit.dimension != "frequency":
         raise InputError(f"{path}: the unit of {axis.name} is not known; give it in Hz")
@@ -53,22 +56,35 @@ def to_response(
         )
     table = np.column_stack(values)
     known = np.isfinite(axis.values) & np.isfinite(table).all(axis=1)
-    return Response(axis.values[known] * unit.scale, table[known]), used
+    if known.sum() < 2:
+        raise InputError(f"{path}: the response holds no numbers")
+    hz = axis.values[known] * unit.scale
+    names = shown(channel.name for channel in channels)
+    is_used = [any(channel is other for other in used) for channel in channels]
+    unused = [
+        n for n, c, use in zip(names, channels, is_used, strict=True) if not use and c is not axis
+    ]
+    notes = [
+        f"a frequency response of {len(hz)} lines up to {hz[-1]:.6g} Hz",
+        f"values from {listing(list(compress(names, is_used)))}",
+        *[f"left out {listing(unused)}"] * bool(unused),
+    ]
+    return Response(hz, table[known]), notes
 
 
 def _is_size(channel: Channel) -> bool:
     """A response is named after its ratio as often as not, as in `H (g/N)`."""
     label = label_of(channel.name)
-    if label.quantity == "other":
-        return label.unit is not None or "mag" in channel.name.lower()
-    return label.quantity not in (*_PARTS, "frequency", "counter")
+    if label.quantity in ("other", "frequency"):
+        return bool(re.search(r"(?i)^(?!.*(coh|ignored))(mag|.*/|.*resp)", channel.name))
+    return label.quantity not in (*_PARTS, "counter")
 
 
 def _size(path: Path, channel: Channel) -> NDArray[Any]:
     label, values = label_of(channel.name), channel.values
     if np.iscomplexobj(values):
         return values
-    if "db" in channel.name.lower():
+    if "db" in words(channel.name):
         return 10 ** (values.clip(max=1000) / 20)
     if (values < 0).any():
         raise InputError(

@@ -6,23 +6,24 @@ from pathlib import Path
 
 import numpy as np
 
-from modeshift.adapters.files.cells import number
 from modeshift.adapters.files.channels import is_time_name
-from modeshift.adapters.files.sheets import Row, Sheet, read_sheets
+from modeshift.adapters.files.numbers import number
+from modeshift.adapters.files.sheets import Row, Sheet, open_sheets
 from modeshift.arrays import Floats
 from modeshift.errors import InputError
 
 
 def read_matrix(path: Path) -> tuple[Floats, list[str]]:
     """The numbers in the first sheet that has some, and each column's name or ""."""
-    for sheet in read_sheets(path):
-        numeric = [_numeric_columns(row.cells) for row in sheet.head]
-        if most := max(map(len, numeric), default=0):
-            # A row with a few bad cells is still data, so that the error names them.
-            start = next(index for index, row in enumerate(numeric) if len(row) > most / 2)
-            used = set(chain.from_iterable(numeric[start:]))
-            return _unnumbered(*_matrix(sheet, start, min(used), max(used) + 1))
-    raise InputError(f"{path}: found no numbers; text must be UTF-8, with no units in the cells")
+    with open_sheets(path) as sheets:
+        for sheet in sheets:
+            numeric = [_numeric_columns(row.cells) for row in sheet.head]
+            if most := max(map(len, numeric), default=0):
+                # A row with a few bad cells is still data, so that the error names them.
+                start = next(index for index, row in enumerate(numeric) if len(row) > most / 2)
+                used = set(chain.from_iterable(numeric[start:]))
+                return _unnumbered(*_matrix(sheet, start, min(used), max(used) + 1))
+    raise InputError(f"{path}: found no numbers; the cells must hold no units")
 
 
 def _numeric_columns(cells: list[str]) -> list[int]:
