@@ -63,7 +63,7 @@ class TextDecoder:
 
 
 class _Run:
-    """Lines of one layout. Their first SURVEY_ROWS are held, to show what each value is."""
+    """Lines of one layout. The first are held until they show what each value is."""
 
     def __init__(self, layout: Layout, faults: Counter[str]) -> None:
         self.layout = layout
@@ -78,9 +78,10 @@ class _Run:
         """`table` has a row of NaN for each damaged line."""
         if self._roles is None:
             self._held = table = np.concatenate([self._held, table])
-            if len(table) < SURVEY_ROWS:
+            rows = SURVEY_ROWS if self._may_have_clock(table[:AGREEING_LINES]) else AGREEING_LINES
+            if len(table) < rows:
                 return []
-            self._roles = roles_of(self._labels, list(table[:SURVEY_ROWS].T), is_live=True)
+            self._roles = roles_of(self._labels, list(table[:rows].T), is_live=True)
             self._held = table[:0].copy()
         axes, clock, counter, temperature = self._roles
         needed = table[:, axes[:3] if clock is None else [*axes[:3], clock]]
@@ -107,6 +108,12 @@ class _Run:
             temperature_c=celsius,
         )
         return [samples]
+
+    def _may_have_clock(self, first_rows: NDArray[np.float64]) -> bool:
+        """Not if the line is one sensor's axes, and its first value is no count of the lines."""
+        if any(label.quantity not in (None, "acceleration") for label in self._labels):
+            return True
+        return len(self._labels) not in (1, 3, 6) or bool((np.diff(first_rows[:, 0]) > 0).all())
 
     def _counted(self, counts: NDArray[np.float64]) -> NDArray[np.int64]:
         steps = np.diff(counts, prepend=self._count)
