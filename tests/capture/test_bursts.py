@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from modeshift.capture.clock import timing_of
-from modeshift.capture.recorder import Capture
+from modeshift.capture.plan import Plan
+from modeshift.capture.recorder import Recorder
 from modeshift_bridge.stream import SampleDecoder
 from modeshift_bridge.vibration import tap
 
@@ -54,12 +55,18 @@ def test_a_polled_sensor_under_a_coarse_clock_is_followed():
 
 
 @pytest.mark.parametrize("print_s", [0, 1e-4])
-def test_bursts_on_a_port(print_s):
+@pytest.mark.parametrize("top_hz", [400, 80])
+def test_bursts_on_a_port(print_s, top_hz):
+    """One line is damaged. For the lower top, the recorder keeps only one sample in several."""
     pairs = zip(1e6 * stamps(0, print_s=print_s), SIGNAL, strict=True)
     lines = [b"%d,%.4f\n" % pair for pair in pairs]
     lines[5000] = b"5\x00?\n"
-    capture, parts = Capture(Counter()), SampleDecoder(Counter()).feed(b"".join(lines))
-    (recording,) = [done for part in parts for done in capture.feed(part, None)]
-    assert recording.rate_hz == pytest.approx(RATE_HZ, rel=1e-4)
-    steps = np.diff(recording.times_s) * recording.rate_hz
-    assert Counter(steps.round(3).tolist()) == {1: len(steps) - 1, 2: 1}
+    plan = Plan(main_top_hz=top_hz, top_hz=top_hz)
+    recorder, decoder = Recorder(Counter(), plan), SampleDecoder(Counter())
+    parts = [decoder.feed(b"".join(lines[k : k + 100])) for k in range(0, len(lines), 100)]
+    (buffer,) = [done for some in parts for part in some for done in recorder.feed(part, None)]
+    recording = buffer.recording()
+    assert recording.rate_hz * plan.decimation(RATE_HZ) == pytest.approx(RATE_HZ, rel=1e-4)
+    if recording.times_s is not None:
+        steps = Counter((np.diff(recording.times_s) * recording.rate_hz).round(2).tolist())
+        assert steps == {1: len(recording.times_s) - 2, 2: 1}

@@ -120,7 +120,9 @@ class Stamper:
                 raise InputError(f"the times of the samples give a rate of {clock.rate_hz:.3g} Hz")
             self._clock = clock
         times_s, jumps = self._clock.seconds(stamps_of(samples))
-        stamped = replace(samples, stamps=times_s, nominal_hz=self._clock.rate_hz, in_bursts=self._clock.in_bursts)
+        stamped = replace(
+            samples, stamps=times_s, nominal_hz=self._clock.rate_hz, in_bursts=self._clock.in_bursts
+        )
         sound = np.flatnonzero(np.isfinite(times_s))
         if len(sound) == len(times_s) and not jumps:
             return [stamped]

@@ -28,7 +28,7 @@ GATHER_S = 0.5
 """Decoding has a fixed cost for each call, so it waits for this much of the samples."""
 STOPPED_AFTER_S = 1.5
 """A pause in the samples that ends the recording in progress."""
-OPENING_S = 0.2
+OPENING_S = 0.1
 """A silence this long after the port opens shows that no line was under way."""
 HANDOVER_S = 5.0
 
