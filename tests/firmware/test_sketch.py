@@ -15,22 +15,26 @@ HOST = Path(__file__).parent / "host"
 ARDUINO = Path("/usr/share/arduino/hardware/arduino/avr")
 BLANK = 0xFFFFFFFF
 # The true rate, which is not the nominal one, and the g that one step of the simulated ramp makes.
-CHIPS = {355: (4021.0, 100 / 64000), 345: (3086.0, 1 / 256)}
+CHIPS = {355: (4021.0, 1 / 64000), 357: (3990.0, 1 / 51200), 345: (3086.0, 1 / 256)}
+
+
+def build(folder, board):
+    if not shutil.which("g++"):
+        pytest.skip("g++ is not installed")
+    flags = ["-std=c++17", "-O1", "-Wall", "-Werror", f"-D{board}", f"-I{HOST}", f"-I{SKETCH}"]
+    subprocess.run(["g++", *flags, HOST / "board.cpp", "-o", folder / "board"], check=True)
+
+    def run(chip, stall_at_s=99, eeprom=BLANK):
+        arguments = map(str, [chip, CHIPS.get(chip, [1000])[0], 6, stall_at_s, eeprom])
+        return subprocess.run([folder / "board", *arguments], capture_output=True, check=True)
+
+    return run
 
 
 @pytest.fixture(scope="module")
 def board(tmp_path_factory):
-    if not shutil.which("g++"):
-        pytest.skip("g++ is not installed")
-    program = tmp_path_factory.mktemp("firmware") / "board"
-    flags = ["-std=c++17", "-O1", "-Wall", "-Werror", f"-I{HOST}", f"-I{SKETCH}"]
-    subprocess.run(["g++", *flags, HOST / "board.cpp", "-o", program], check=True)
-
-    def run(chip, stall_at_s=99, eeprom=BLANK):
-        arguments = [chip, CHIPS.get(chip, [1000])[0], 5, stall_at_s, eeprom]
-        return subprocess.check_output([program, *map(str, arguments)])
-
-    return run
+    run = build(tmp_path_factory.mktemp("firmware"), "__AVR__")
+    return lambda *arguments, **options: run(*arguments, **options).stdout
 
 
 def decode(data):
@@ -53,7 +57,8 @@ def test_every_sample_arrives_and_the_true_rate_shows_across_a_clock_wrap(board,
     assert_unbroken_ramp(samples, step_g)
     assert np.polyfit(samples.stamps, samples.slots, 1)[0] == pytest.approx(rate_hz, rel=2e-5)
     assert samples.sensor_id == 0x1234ABCD
-    assert samples.temperature_c == (5.0 if chip == 355 else None)
+    assert samples.temperature_c == (None if chip == 345 else 5.0)
+    assert set(samples.values[:, 2]) == {1.0}
 
 
 @pytest.mark.parametrize("chip", CHIPS)
@@ -67,7 +72,16 @@ def test_an_overrun_is_flagged_and_the_axes_fall_back_into_step(board, chip):
 
 def test_a_new_board_draws_an_id_from_its_samples(board):
     ids = {decode(board(chip))[0][0].sensor_id for chip in CHIPS}
-    assert len(ids - {BLANK}) == 2
+    assert len(ids - {BLANK}) == len(CHIPS)
+
+
+@pytest.mark.parametrize(("name", "blank"), [("ESP32", 0), ("ARDUINO_ARCH_RP2040", BLANK)])
+def test_a_board_with_its_eeprom_in_flash_keeps_its_id(tmp_path, name, blank):
+    run = build(tmp_path, name)
+    first = run(355, eeprom=blank)
+    second = run(345, eeprom=int(first.stderr))  # other samples would give another id
+    ids = {decode(boot.stdout)[0][0].sensor_id for boot in (first, second)}
+    assert ids == {int(first.stderr)} != {blank}
 
 
 def test_a_missing_chip_is_named(board):

@@ -6,7 +6,6 @@
 class Adxl345 {
  public:
   static const uint16_t RATE_HZ = 3200;
-  static const uint32_t COUNTS_PER_G = 256;
   static const uint8_t WIDTH = 2;
 
   explicit Adxl345(uint8_t pin) : pin_(pin) {}
@@ -37,6 +36,8 @@ class Adxl345 {
     delayMicroseconds(5);  // The FIFO takes this long to move up.
     return true;
   }
+
+  uint32_t countsPerG() { return 256; }
 
   int16_t centiCelsius() { return NO_TEMPERATURE; }
 

@@ -1,4 +1,4 @@
-// The ADXL355 at 4000 Hz and 8 g, with its thermometer.
+// The ADXL355 at 4000 Hz and 8 g, or the ADXL357 at 10 g, with the thermometer.
 #pragma once
 
 #include "bus.h"
@@ -6,20 +6,22 @@
 class Adxl355 {
  public:
   static const uint16_t RATE_HZ = 4000;
-  static const uint32_t COUNTS_PER_G = 64000;
   static const uint8_t WIDTH = 3;
 
   explicit Adxl355(uint8_t pin) : pin_(pin) {}
 
   bool begin() {
     if (get(DEVID_AD) != 0xAD || get(PARTID) != 0xED) return false;
-    set(RESET, 0x52);  // Back to standby, where alone it may be configured, with an empty FIFO.
-    delay(20);
-    set(RANGE, 0x83);      // 8 g; the top bit is as after a reset.
-    set(FILTER, 0x00);     // 4000 Hz, no high-pass filter.
-    set(POWER_CTL, 0x00);  // Measure, thermometer on.
+    start(RANGE_WIDEST, ADXL355_COUNTS_PER_G);
+    // The two chips give the same ids. In the widest range, which is 40 g on the ADXL357, gravity
+    // reads as 1 g on the one and as 0.2 g on the other.
+    float squared = meanAccelerationSquared();
+    if (squared < 0) return false;
+    if (squared < 0.25) start(RANGE_NARROWEST, ADXL357_COUNTS_PER_G);
     return true;
   }
+
+  uint32_t countsPerG() { return countsPerG_; }
 
   Backlog waiting() {
     Exchange registers(pin_, SPI_MODE0, reading(STATUS));
@@ -53,6 +55,41 @@ class Adxl355 {
                        FIFO_DATA = 0x11, FILTER = 0x28, RANGE = 0x2C, POWER_CTL = 0x2D,
                        RESET = 0x2F;
   static const uint8_t FIFO_OVR = 0x04, X_MARKER = 0x01, EMPTY = 0x02;
+  static const uint8_t RANGE_NARROWEST = 0x81, RANGE_WIDEST = 0x83;  // The top bit is as at reset.
+  static const uint32_t ADXL355_COUNTS_PER_G = 64000, ADXL357_COUNTS_PER_G = 51200;
+
+  void start(uint8_t range, uint32_t countsPerG) {
+    set(RESET, 0x52);  // Back to standby, where alone it may be configured, with an empty FIFO.
+    delay(20);
+    set(RANGE, range);
+    set(FILTER, 0x00);     // 4000 Hz, no high-pass filter.
+    set(POWER_CTL, 0x00);  // Measure, thermometer on.
+    countsPerG_ = countsPerG;
+  }
+
+  // In g squared, over half a second so that vibration averages out. Negative if no samples come.
+  float meanAccelerationSquared() {
+    const uint16_t SAMPLES = RATE_HZ / 2;
+    int32_t sums[3] = {0, 0, 0};
+    uint32_t beganUs = micros();
+    for (uint16_t taken = 0; taken < SAMPLES;) {
+      if (micros() - beganUs > 2000000UL) return -1;
+      for (uint8_t left = waiting().samples; left > 0 && taken < SAMPLES; left--, taken++) {
+        uint8_t sample[3 * WIDTH];
+        read(sample);
+        for (uint8_t axis = 0; axis < 3; axis++) {
+          const uint8_t* value = sample + axis * WIDTH;
+          sums[axis] += int8_t(value[2]) * 65536L + value[1] * 256L;
+        }
+      }
+    }
+    float squared = 0;
+    for (int32_t sum : sums) {
+      float g = float(sum) / SAMPLES / countsPerG_;
+      squared += g * g;
+    }
+    return squared;
+  }
 
   // An entry is 20 bits, most significant first, then four bits of flags, which are returned.
   static uint8_t readAxis(Exchange& fifo, uint8_t* value) {
@@ -68,4 +105,5 @@ class Adxl355 {
   void set(uint8_t address, uint8_t value) { Exchange(pin_, SPI_MODE0, address << 1).next(value); }
 
   uint8_t pin_;
+  uint32_t countsPerG_ = 0;
 };

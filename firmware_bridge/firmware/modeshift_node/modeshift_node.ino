@@ -1,4 +1,4 @@
-// Streams an ADXL355 or ADXL345 to a modeshift node, in the frames of docs/protocol.md.
+// Streams an ADXL355, ADXL357 or ADXL345 to a modeshift node, in the frames of docs/protocol.md.
 // Wiring and limits are in docs/firmware.md.
 
 #include <Arduino.h>
@@ -10,14 +10,28 @@
 #include "streamer.h"
 
 const uint32_t BAUD = 1000000;  // Exact on a 16 MHz board.
-const uint8_t CHIP_SELECT = 10;
+#ifdef __AVR__
+const uint8_t CHIP_SELECT = 10;  // On a Leonardo, SS has no pin.
+#else
+const uint8_t CHIP_SELECT = SS;
+#endif
+// These boards keep their EEPROM in flash, and work on a copy that must be loaded and saved.
+#if defined(ESP32) || defined(ESP8266) || defined(ARDUINO_ARCH_RP2040)
+#define EEPROM_IN_FLASH
+#endif
 const uint32_t BLANK_EEPROM = 0xFFFFFFFF;
 
 // Cheap boards share USB serial numbers, so each draws its own id from sensor noise, once.
 template <class Chip>
 uint32_t nodeId(Chip& chip) {
   uint32_t id;
+#ifdef EEPROM_IN_FLASH
+  EEPROM.begin(256);
+#endif
   EEPROM.get(0, id);
+#ifdef EEPROM_IN_FLASH
+  if (id == 0) id = BLANK_EEPROM;  // A new copy may be all zeros.
+#endif
   if (id != BLANK_EEPROM) return id;
   for (uint16_t taken = 0; taken < 256 || id == BLANK_EEPROM; taken++) {
     uint8_t sample[3 * Chip::WIDTH];
@@ -27,6 +41,9 @@ uint32_t nodeId(Chip& chip) {
     for (uint8_t byte : sample) id = (id ^ byte) * 16777619UL;
   }
   EEPROM.put(0, id);
+#ifdef EEPROM_IN_FLASH
+  EEPROM.commit();
+#endif
   return id;
 }
 
@@ -51,6 +68,6 @@ void loop() {
   // The ADXL345 goes first: to an ADXL355 its query is a harmless write to an unused address.
   stream<Adxl345>();
   stream<Adxl355>();
-  Serial.println(F("modeshift: no ADXL355 or ADXL345 answers; check power and the SPI wiring"));
+  Serial.println(F("modeshift: no accelerometer answers; check power and the SPI wiring"));
   delay(1000);
 }

@@ -15,17 +15,17 @@ class Streamer {
     Backlog backlog = chip_.waiting();
     uint32_t nowUs = micros();
     if (backlog.samples > MOST_IN_FIFO) return false;  // A loose wire reads as all ones.
-    if (backlog.samples == 0) return nowUs - heardUs_ < SILENCE_US;
-    heardUs_ = nowUs;
     overflowed_ |= backlog.overflowed;
-    while (backlog.samples > 0 && filled_ < COUNT) {
-      overflowed_ |= !chip_.read(values_ + filled_++ * SAMPLE_BYTES);
-      backlog.samples--;
-    }
+    // A frame waits for this further look, which shows an overrun during its last samples.
     if (filled_ == COUNT) {
       send(nowUs - backlog.samples * 1000000UL / Chip::RATE_HZ);
       filled_ = 0;
-      overflowed_ = false;
+      overflowed_ = backlog.overflowed;
+    }
+    if (backlog.samples == 0) return nowUs - heardUs_ < SILENCE_US;
+    heardUs_ = nowUs;
+    for (; backlog.samples > 0 && filled_ < COUNT; backlog.samples--) {
+      overflowed_ |= !chip_.read(values_ + filled_++ * SAMPLE_BYTES);
     }
     return true;
   }
@@ -46,7 +46,7 @@ class Streamer {
     put(lastSampleUs, 4);
     put(uint16_t(chip_.centiCelsius()), 2);
     put(Chip::RATE_HZ, 2);
-    put(Chip::COUNTS_PER_G, 4);
+    put(chip_.countsPerG(), 4);
     put(AXES);
     put(Chip::WIDTH);
     put(COUNT);

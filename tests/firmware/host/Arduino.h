@@ -4,6 +4,7 @@
 
 #define F(text) text
 enum { LOW, HIGH, OUTPUT, MSBFIRST };
+const uint8_t SS = 5;  // As on an ESP32.
 
 uint32_t micros();
 void delayMicroseconds(uint32_t us);

@@ -1,7 +1,8 @@
 // Runs the sketch on the host, in simulated time, against a simulated chip.
 //   board CHIP RATE_HZ SECONDS STALL_AT_S EEPROM_WORD > serial bytes
-// CHIP is 345, 355 or 0 for none. Sample n is (m, -m, 7) with m = n modulo 4000, times 100 on the
-// ADXL355. The clock starts two seconds before micros() wraps, and stalls once for 20 ms.
+// CHIP is 345, 355, 357 or 0 for none. Sample n is (m, -m, 1 g) with m = n modulo 4000 counts.
+// The clock starts two seconds before micros() wraps, and stalls once for 20 ms. At the end, the
+// EEPROM's word goes to standard error.
 
 #include <cstdio>
 #include <cstdlib>
@@ -11,6 +12,7 @@
 
 namespace {
 int chip;
+bool is357;
 double rateHz, endUs, stallUs, nowUs, nextSampleUs;
 uint8_t registers[128], command, entry[6];
 int position;
@@ -23,11 +25,12 @@ bool measuring() { return chip == 355 ? !(registers[0x2D] & 1) : registers[0x2D]
 void pass(double us) {
   nowUs += us;
   if (nowUs > stallUs) nowUs += 20000, stallUs = endUs * 2;
-  if (nowUs > endUs) exit(0);
+  if (nowUs > endUs) fprintf(stderr, "%u", EEPROM.word), exit(0);
   if (!measuring()) nextSampleUs = nowUs;
   for (; nextSampleUs < nowUs; nextSampleUs += 1e6 / rateHz) {
-    int32_t value = produced++ % 4000 * (chip == 355 ? 100 : 1);
-    fifo.insert(fifo.end(), {2 * value + 1, -2 * value, 2 * 7});
+    int32_t value = produced++ % 4000;
+    int32_t gravity = chip == 345 ? 256 : (is357 ? 102400 : 512000) >> (registers[0x2C] & 3);
+    fifo.insert(fifo.end(), {2 * value + 1, -2 * value, 2 * gravity});
     if (fifo.size() > 96) {
       // The ADXL355 loses an entry more, to leave its FIFO starting on the wrong axis.
       fifo.erase(fifo.begin(), fifo.begin() + (chip == 355 ? 4 : 3));
@@ -83,7 +86,14 @@ uint8_t adxl345(uint8_t value) {
 // The times are estimates for a 16 MHz AVR.
 uint32_t micros() { return pass(4), uint32_t(uint64_t(nowUs + 4294967296.0 - 2e6)); }
 void delayMicroseconds(uint32_t us) { pass(us); }
-void digitalWrite(uint8_t, uint8_t) { pass(5), position = -1; }
+void digitalWrite(uint8_t pin, uint8_t) {
+#ifdef __AVR__
+  if (pin != 10) abort();
+#else
+  if (pin != SS) abort();
+#endif
+  pass(5), position = -1;
+}
 void SerialPort::write(uint8_t byte) { pass(10e6 / baud + 3), putchar(byte); }
 
 uint8_t SpiBus::transfer(uint8_t value) {
@@ -98,6 +108,7 @@ uint8_t SpiBus::transfer(uint8_t value) {
 
 int main(int, char** arguments) {
   chip = atoi(arguments[1]);
+  if ((is357 = chip == 357)) chip = 355;  // Their registers are the same.
   rateHz = atof(arguments[2]);
   endUs = 1e6 * atof(arguments[3]);
   stallUs = 1e6 * atof(arguments[4]);
