@@ -33,8 +33,8 @@ release=$(mktemp -d "$venv/release-XXXXXX")
 trap 'rm -rf "$release"' EXIT
 chmod 755 "$release"
 /usr/bin/python3 -m venv "$release" || fail "install the package python3-venv"
-"$release/bin/pip" install --quiet "$@"
-"$release/bin/python" -c 'import modeshift.daemon'
+"$deploy/pip.sh" "$release/bin/python" install --quiet "$@"
+"$release/bin/python" -c 'import modeshift.cli.run'
 ln -sfn "$release" "$venv/current"
 trap - EXIT
 

@@ -1,5 +1,8 @@
+import os
+import re
 import shutil
 import subprocess
+import sys
 import tomllib
 from pathlib import Path
 
@@ -24,6 +27,31 @@ def test_the_installer_names_an_empty_wheel_folder(tmp_path):
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 2
     assert "exactly one modeshift wheel" in result.stderr
+
+
+def test_the_installers_trial_import_exists():
+    (statement,) = re.findall(r"-c '(import modeshift.*)'", (DEPLOY / "install.sh").read_text())
+    subprocess.run([sys.executable, "-c", statement], check=True)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "is_32_bit"),
+    [("aarch64", True), ("armv8l", True), ("aarch64", False)],
+)
+def test_a_32_bit_os_on_a_64_bit_kernel_gets_32_bit_wheels(tmp_path, kernel, is_32_bit):
+    """The kernel and the Python's word size are feigned; pip is the real one."""
+    scripts = {
+        "uname": f"echo {kernel}",
+        "linux32": 'echo as 32-bit; exec "$@"',
+        "python": f'[ "$1" = -c ] && echo {is_32_bit} || exec {sys.executable} "$@"',
+    }
+    for name, script in scripts.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+    command = [DEPLOY / "pip.sh", tmp_path / "python", "debug", "--verbose"]
+    environment = {**os.environ, "PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    shown = subprocess.check_output(command, env=environment, text=True)
+    assert ("as 32-bit" in shown) == ("-linux_armv7l" in shown) == is_32_bit
 
 
 def test_telegraf_is_told_of_real_fields():
