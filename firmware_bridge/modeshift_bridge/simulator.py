@@ -1,9 +1,8 @@
 """A simulated sensor behind a pseudo-terminal, and the bytes that real ones send."""
 
 import os
-import pty
 import select
-import tty
+import socket
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Self
@@ -12,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from modeshift_bridge.frames import Frame, encode_frame, pack_counts
-from modeshift_bridge.port import PortError
+from modeshift_bridge.port import LOOPBACK, PortError
 
 COUNTS_PER_G = 64_000  # an ADXL355 in its 8 g range
 FRAME_SAMPLES = 32
@@ -29,7 +28,9 @@ class SimulatedSensor:
         self.plug_in()
 
     def plug_in(self) -> None:
-        self._master, self._slave = pty.openpty()
+        import tty  # here, since Windows has none
+
+        self._master, self._slave = os.openpty()
         tty.setraw(self._slave)
         os.set_blocking(self._master, False)
         self.path.symlink_to(os.ttyname(self._slave))
@@ -60,6 +61,42 @@ class SimulatedSensor:
 
     def __exit__(self, *_: object) -> None:
         self.unplug()
+
+
+class LoopbackSensor:
+    """Stands in for `SimulatedSensor` where there are no pseudo-terminals, as on Windows."""
+
+    def __init__(self) -> None:
+        self._server = socket.create_server(("127.0.0.1", 0))
+        self._reader: socket.socket | None = None
+        self.path = f"{LOOPBACK}{self._server.getsockname()[1]}"
+
+    def send(self, data: bytes, timeout_s: float = 60.0) -> None:
+        """To whoever opened the port last."""
+        while select.select([self._server], [], [], 0 if self._reader else timeout_s)[0]:
+            if self._reader:
+                self._reader.close()
+            self._reader = self._server.accept()[0]
+        if self._reader is None:
+            raise PortError(f"{self.path}: nothing is reading the simulated sensor")
+        self._reader.settimeout(timeout_s)
+        self._reader.sendall(data)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._server.close()
+        if self._reader:
+            self._reader.close()
+
+
+def simulated_sensor(path: Path) -> SimulatedSensor | LoopbackSensor:
+    """The one that this system allows. Its `path` is the port to open."""
+    try:
+        return SimulatedSensor(path)
+    except (ImportError, AttributeError):
+        return LoopbackSensor()
 
 
 def frequency_line(frequencies_hz: Iterable[float]) -> bytes:

@@ -1,4 +1,8 @@
-"""One daemon and 16 three-axis sensors at 3200 Hz in real time, all tapped at once."""
+"""One daemon and 64 three-axis sensors at 3200 Hz in real time, with taps and windows overlapping.
+
+Seven in eight are tapped together every 12 s. The rest shake steadily and all want an ambient
+window at once, which ends while the others' taps are in memory.
+"""
 
 import tempfile
 import time
@@ -7,14 +11,13 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from modeshift.capture.plan import Plan
 from modeshift_bridge.simulator import FRAME_SAMPLES
 from modeshift_bridge.vibration import quiet, random_forcing, tap
 from tests.support.broker import Broker, Subscriber
 from tests.support.node import CRACKED_HZ, Node
 from tests.support.streams import NOMINAL_HZ, Board
 
-SENSORS = 16
+SENSORS = 64
 TAP_EVERY_S = 12
 
 
@@ -23,54 +26,59 @@ def _peak_mb(process):
     return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
 
 
-def _stream(packets, sensors):
+def _stream(sensors, packets_of):
     """Bytes lost and the longest stall. Like a UART, a sensor does not wait for its port."""
     began_s, lost_bytes, stall_s = time.monotonic(), 0, 0.0
-    for number, packet in enumerate(packets):
+    for number, packets in enumerate(zip(*packets_of, strict=True)):
         due_s = began_s + number * FRAME_SAMPLES / NOMINAL_HZ
         time.sleep(max(0, due_s - time.monotonic()))
         stall_s = max(stall_s, time.monotonic() - due_s)
-        lost_bytes += sum(len(packet) - sensor.offer(packet) for sensor in sensors)
+        pairs = zip(sensors, packets, strict=True)
+        lost_bytes += sum(len(packet) - sensor.offer(packet) for sensor, packet in pairs)
     return lost_bytes, stall_s
 
 
-def _measure(form, taps):
+def measure(form, taps):
     rng = np.random.default_rng()
-    board = Board(form, rng, axes=3)
     signal = [tap(CRACKED_HZ, rng, seconds=TAP_EVERY_S) for _ in range(taps)]
-    tapped = board.packets(np.concatenate([quiet(rng, seconds=2), *signal]))
-    # It swells slowly, so that its start is no tap.
-    wind = random_forcing(CRACKED_HZ, rng, seconds=Plan().ambient_s + 5)
-    windy = board.packets(wind * np.minimum(np.arange(len(wind)) / (20 * NOMINAL_HZ), 1))
+    tapped = Board(form, rng, axes=3).packets(np.concatenate([quiet(rng, seconds=2), *signal]))
+    shaking = random_forcing(CRACKED_HZ, rng, seconds=2 + taps * TAP_EVERY_S)
+    shaken = Board(form, rng, axes=3).packets(shaking)
     names = [f"beam-{number}" for number in range(SENSORS)]
+    packets_of = [tapped if number % 8 else shaken for number in range(SENSORS)]
     with (
         tempfile.TemporaryDirectory() as folder,
         Broker(Path(folder)) as broker,
-        Subscriber(broker.port) as subscriber,
+        Subscriber(broker.port, "modeshift/+/report") as subscriber,
         Node(Path(folder), broker.port, names, {"input": "samples"}).calibrate(noise=1e-4) as node,
         node.running() as process,
     ):
-        daemon = psutil.Process(process.pid)
-        began_s, cpu_s = time.monotonic(), sum(daemon.cpu_times()[:2])
-        lost_bytes, stall_s = _stream(tapped, node.sensors.values())
-        reports = subscriber.reports(0 if lost_bytes else SENSORS * taps)
-        share = (sum(daemon.cpu_times()[:2]) - cpu_s) / (time.monotonic() - began_s)
-        peak_mb = _peak_mb(process)
-        counters = [subscriber.latest(f"modeshift/{name}/state")["counters"] for name in names]
-        _stream(windy, node.sensors.values())
-        subscriber.reports(len(reports) + 1)
-        ambient_mb = _peak_mb(process)
-    faults = sum(count for each in counters for key, count in each.items() if key != "readings")
+        daemon, idle_mb = psutil.Process(process.pid), _peak_mb(process)
+        before = {thread.id: thread.user_time + thread.system_time for thread in daemon.threads()}
+        began_s = time.monotonic()
+        lost_bytes, stall_s = _stream(node.sensors.values(), packets_of)
+        taken_s = time.monotonic() - began_s
+        shares = [(t.user_time + t.system_time - before[t.id]) / taken_s for t in daemon.threads()]
+        time.sleep(3)
+        peak_mb, reports = _peak_mb(process), subscriber.reports()
+        counters = [node.status(name=name).counters for name in names]
+    faults = sum(
+        n for each in counters for key, n in each.items() if key not in ("readings", "cut_short")
+    )
+    windows = sum(int(report["beam"].split("-")[1]) % 8 == 0 for report in reports)
     cracks = sum(report["state"] == "crack" for report in reports)
+    # The threads in the order they start: main, printer, listener, status, publisher, analysis.
+    threads = f"reading and decoding {shares[2]:.1%}, analysis {shares[5]:.1%}"
     return {
-        f"{form}: share of one core": f"{share:.1%}",
-        f"{form}: peak memory": f"{peak_mb:.0f} MB",
-        f"{form}: peak memory once an ambient window is analysed too": f"{ambient_mb:.0f} MB",
+        f"{form}: share of one core": f"{sum(shares):.1%} ({threads})",
+        f"{form}: memory at the start, and at its peak": f"{idle_mb:.0f} MB, {peak_mb:.0f} MB",
         f"{form}: bytes lost, faults counted": f"{lost_bytes}, {faults}",
         f"{form}: longest stall of the simulated sensors": f"{1e3 * stall_s:.0f} ms",
-        f"{form}: taps reported as the crack": f"{cracks} of {SENSORS * taps}",
+        f"{form}: taps reported": f"{len(reports) - windows} of {packets_of.count(tapped) * taps}",
+        f"{form}: windows reported": f"{windows}",
+        f"{form}: reports of the crack": f"{cracks} of {len(reports)}",
     }
 
 
 def run(scale: int) -> dict[str, str]:
-    return _measure("text", 2 * scale) | _measure("frames", 2 * scale)
+    return measure("text", 11 * scale) | measure("frames", 11 * scale)

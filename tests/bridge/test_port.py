@@ -1,6 +1,7 @@
 from contextlib import closing
 
 import pytest
+import serial
 
 from modeshift_bridge import port as port_module
 from modeshift_bridge.port import Port, PortBusyError, PortError, socket_name
@@ -53,6 +54,22 @@ def test_what_is_no_port_is_named(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(PortError, match="not a usable port"):
         Port(str(tmp_path / "file"), 115200)
+
+
+@pytest.mark.parametrize(
+    ("cause", "message"),
+    [
+        ("PermissionError(13, 'Access is denied.'", "another program"),
+        ("FileNotFoundError(2", "no such port"),
+    ],
+)
+def test_the_refusals_of_windows_are_understood(monkeypatch, cause, message):
+    def refuse(path, *_, **__):
+        raise serial.SerialException(f"could not open port {path!r}: {cause}, None, 5)")
+
+    monkeypatch.setattr(serial, "Serial", refuse)
+    with pytest.raises(PortError, match=message):
+        Port("COM3", 115200)
 
 
 def test_a_kernel_name_has_a_socket_name_and_a_link_has_none(sensor, monkeypatch):

@@ -24,7 +24,7 @@ from modeshift.diagnosis.report import Report
 from modeshift.node.daemon import Daemon
 from modeshift.node.identity import Identity
 from modeshift.node.rig import ROOM_C, Rig
-from modeshift_bridge.simulator import SimulatedSensor
+from modeshift_bridge.simulator import simulated_sensor
 
 CRACK = (310.0, 1.2)
 _BASELINE_TAPS = 8
@@ -70,8 +70,10 @@ def command(broker: MqttConfig | None, path: Path | None, as_json: bool) -> None
         # On someone's own broker the name must not be that of a real beam.
         name = f"demo-{secrets.token_hex(2)}" if mqtt else "demo"
         mqtt = mqtt or MqttConfig(HOST, stack.enter_context(embedded_broker()))
+        device = simulated_sensor(folder / "tty")
+        stack.push(device)
         beam = Beam(
-            name=name, port=str(folder / "tty"), input="samples", ambient_every_s=0.0,
+            name=name, port=str(device.path), input="samples", ambient_every_s=0.0,
             length_mm=1000, width_mm=50, thickness_mm=5, material="steel",
         )  # fmt: skip
         config = Config(
@@ -81,7 +83,7 @@ def command(broker: MqttConfig | None, path: Path | None, as_json: bool) -> None
         )
         daemon = Daemon(config)
         subscriber = stack.enter_context(closing(_Subscriber(config.mqtt, daemon.identity)))
-        rig = Rig(beam, stack.enter_context(SimulatedSensor(folder / "tty")))
+        rig = Rig(beam, device)
 
         say(
             f"A simulated steel cantilever, 1000 x 50 x 5 mm. Calibrating on {_BASELINE_TAPS} taps."

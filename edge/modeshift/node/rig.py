@@ -13,14 +13,14 @@ from modeshift.node.sensor import Sensor
 from modeshift.physics.shifts import cracked_frequencies_hz
 from modeshift.spectra.estimate import estimate_modes
 from modeshift_bridge import vibration
-from modeshift_bridge.simulator import SimulatedSensor, sample_frames
+from modeshift_bridge.simulator import LoopbackSensor, SimulatedSensor, sample_frames
 
 RATE_HZ = 3200
 ROOM_C = 15.0
 
 
 class Rig:
-    def __init__(self, beam: Beam, device: SimulatedSensor) -> None:
+    def __init__(self, beam: Beam, device: SimulatedSensor | LoopbackSensor) -> None:
         self._beam, self._device = beam, device
         self._rng = np.random.default_rng()
         self._samples = self._frames = 0
