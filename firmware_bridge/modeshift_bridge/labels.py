@@ -39,7 +39,8 @@ PER_MODE = ("f", "side", "rfs", "side_rfs")
 _UNITS = {
     r"m?m s (2|s)|m?m s \ufffd|m?g|m?gal": Unit("acceleration"),
     r"rad s(ec)?": Unit("frequency", 1 / math.tau),
-    r"(°|deg) s(ec)?|dps|m?m s|k?n|lbf|pounds|k?pa|hpa|mm|μ t|μt": Unit("other"),
+    r"(°|deg) s(ec)?|dps|k?n|lbf|pounds|k?pa|hpa|μt": Unit("other"),
+    r"m?m s|[mμ]m": Unit("motion"),
     r"m?v|volts?|counts|lsb|raw|adc": Unit("raw"),
     r"s|se[ckg]s?|seconds?|sekunden?": Unit("time"),
     r"ms|msecs?|millis|milli ?se[ck]\w+": Unit("time", 1e-3),
@@ -79,9 +80,11 @@ _QUANTITIES = {
     "imaginary": r"imag\w*|im",
     "power": r"psd|power",
     "magnitude": r"magnitude|abs|absol\w+|total|betrag|resultant|norm",
-    "other": r"gyr\w*|gy ?[xyz]|[gmw][xyz]|rot\w*|ang\w+|mag\w*|roll|pitch|yaw|(?<!g )force"
+    "acceleration": r"a[cx]c?el\w*|acc(?!ur)\w*|beschl\w*|ac? ?[xyz]"
+    r"|g ?force|gf ?[xyz]|^[axyz]( axis)?$",
+    "g_axis": r"g[xyz]",  # It is a gyroscope's if there are accelerations too.
+    "other": r"gyr\w*|gy ?[xyz]|[mw][xyz]|rot\w*|ang\w+|mag\w*|roll|pitch|yaw|(?<!g )force"
     r"|comment|batt\w*|humid\w*|press\w*",
-    "acceleration": r"a[cx]c?el\w*|acc\w*|beschl\w*|ac? ?[xyz]|g ?force|gf ?[xyz]|^[axyz]( axis)?$",
     "temperature": r"temp|tmp|temperat\w*|teplota|температура|温度",
     "step": r"dt|delta ?(t|time)?|interval|increment",
     "time": r"(date ?)?time( ?stamp)?|\w*zeit\w*|temps|tiempo|tempo|tijd|czas|время|时间|時間"
@@ -125,6 +128,8 @@ def label_of(name: str) -> Label:
         if found := re.search(rf"\b({pattern})\b", phrase):
             if dimension in ("time", "temperature") and quantity not in (dimension, "step"):
                 break  # The unit knows better, as in `T (°C)` and `Temp (s)`.
+            if quantity == "acceleration" and dimension in ("frequency", "angle", "other"):
+                return Label("other", unit)  # An axis of something else, as in `x (rad/s)`.
             return Label(quantity, unit, is_plain=found[0] == phrase)
     return Label(dimension if dimension in _DIMENSIONS else None, unit, is_plain=not name)
 

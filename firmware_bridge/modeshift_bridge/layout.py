@@ -2,15 +2,19 @@
 
 import math
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain
+from types import GenericAlias
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from modeshift_bridge.labels import label_of
 
-TIME_OF_DAY = r"(\d\d?):(\d\d):(\d\d(?:[.,]\d+)?)"
 STAMP = (
     r"^[ \t\[\"]*(?:\d{1,4}[-/.]\d\d?[-/.]\d{1,4}[T _])?(\d\d?):(\d\d):(\d\d(?:\.\d+)?)"
     r"(?:Z|[-+]\d\d:\d\d| [AP]M)?\]?(?: ?->)?"
@@ -26,7 +30,7 @@ _TOKEN = re.compile(
     rb"|^\$?(?!nan|ovf|inf)[A-Z]+,)"
     rb"|(?P<number>[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|nan|NaN|ovf|inf|null))"
 )
-_SEPARATORS = bytes.maketrans(b',;\t"{}[]()|>', b" " * 12)
+_SEPARATORS = bytes.maketrans(b',;\t"{}[]()|>\0', b" " * 13)
 _DECIMAL_COMMAS = re.compile(
     rb"\s*(?=.*\d,\d)(?:[-+]?\d+(?:,\d+)?(?:[eE][-+]?\d+)?(?:[;\s]+|$)){2,}"
 )
@@ -42,31 +46,39 @@ class Layout:
     """Labels and units as written, longest first so that removing one cannot damage another."""
     is_stamped: bool
     """Whether a time of day leads the line. It is the first value, in seconds."""
+    is_csv: bool
+    """Whether it holds nothing but numbers and commas."""
 
     def read(self, lines: list[bytes]) -> NDArray[np.float64]:
         """(lines, values), NaN for a value that is no number and for a line that does not fit."""
-        text = b"\n".join(lines)
-        if self.is_stamped:
-            text = _STAMP.sub(lambda stamp: b" ".join(stamp.groups()) + b" ", text)
-        for word in (*self.words, b"\0"):
-            text = text.replace(word, b" ")
-        text = text.replace(b"ovf", b"nan").replace(b"null", b"nan")
-        table = _numbers(text.translate(_SEPARATORS), len(self.names) + 2 * self.is_stamped)
+        width = len(self.names) + 2 * self.is_stamped
+        # As JSON, numbers parse three times as fast as by NumPy's or Python's own means, which
+        # decides how many sensors a Pi can read. One odd line sends its batch the slow way.
+        try:
+            rows = lines if self.is_csv else map(b",".join, self._fields(lines))
+            numbers = _json_rows(width).decode(b"[[%b]]" % b"],[".join(rows))
+            table = np.fromiter(chain.from_iterable(numbers), float).reshape(len(lines), width)
+        except (ValueError, msgspec.DecodeError):
+            table = np.array([_row(fields, width) for fields in self._fields(lines)])
         table[~(np.abs(table) < _LARGEST)] = np.nan
         if self.is_stamped:
             table[:, 2] += 3600 * table[:, 0] + 60 * table[:, 1]
             return table[:, 2:]
         return table
 
+    def _fields(self, lines: list[bytes]) -> Iterator[list[bytes]]:
+        text = b"\n".join(lines)
+        if self.is_stamped:
+            text = _STAMP.sub(lambda stamp: b" ".join(stamp.groups()) + b" ", text)
+        for word in self.words:
+            text = text.replace(word, b" ")
+        text = text.replace(b"ovf", b"nan").replace(b"null", b"nan")
+        return map(bytes.split, text.translate(_SEPARATORS).split(b"\n"))
 
-def _numbers(text: bytes, width: int) -> NDArray[np.float64]:
-    lines = text.split(b"\n")
-    if text.strip():
-        with suppress(ValueError):
-            table = np.loadtxt(lines, comments=None, ndmin=2, encoding="ascii")
-            if table.shape == (len(lines), width):
-                return table
-    return np.array([_row(line.split(), width) for line in lines])
+
+@lru_cache(maxsize=16)
+def _json_rows(width: int) -> msgspec.json.Decoder[list[tuple[float, ...]]]:
+    return msgspec.json.Decoder(GenericAlias(list, GenericAlias(tuple, (float,) * width)))
 
 
 def _row(fields: list[bytes], width: int) -> list[float]:
@@ -104,6 +116,7 @@ def layout_of(line: bytes) -> Layout | None:
         (*[STAMP_NAME] * stamps, *names),
         tuple(sorted(words, key=lambda word: (-len(word), word))),
         bool(stamps),
+        not words and not stamps and rest.count(b",") == len(names) - 1 and b"[" not in rest,
     )
     return layout if names and np.isfinite(layout.read([line])).any() else None
 

@@ -59,7 +59,9 @@ def roles_of(labels: Sequence[Label], columns: Sequence[NDArray[Any]], is_live: 
     # An MPU6050 sends its gyroscope, and perhaps its raw temperature, after three accelerations.
     is_inertial = len(unnamed) in (6, 7) and all(labels[index].is_plain for index in unnamed)
     return Roles(
-        axes=having("acceleration") or (unnamed[:3] if is_inertial else unnamed),
+        axes=having("acceleration")
+        or having("g_axis")
+        or (unnamed[:3] if is_inertial else unnamed),
         clock=max(clocks, key=merit) if clocks else None,
         counter=next(iter(counters), None),
         temperature=next(

@@ -9,7 +9,7 @@ MEANINGS = {
     "time": "t|time_s|Time (ms)|Zeit [s]|Tempo (s)|Temps (s)|timestamp|millis|Datum|Aika (s)|t/s",
     "acceleration": "ax|accX|AcX|gFx|X|accel_g|Aceleração z (m/s²)|Linear Acceleration x (m/s^2)",
     "temperature": "temp|tempC|T (°C)|Temperatur (°C)|Température|Temperature (ºC)|Lämpö [°C]|Tmp",
-    "other": "gx|GyX|gyro_x|Force (N)|AngleX(°)|position_mm|cpu_temp|f1_sigma|sample_rate_hz",
+    "other": "x (rad/s)|GyX|gyro_x|Force (N)|AngleX(°)|cpu_temp|f1_sigma|sample_rate_hz",
     "f": "f1|F2 (Hz)|f_1|freq_3|Mode 1 (Hz)|1st mode|Eigenfrequenz 2|Peak 1 [Hz]|f1hz|f01",
     "side": "side1|Side 2 (Hz)|side_f3",
     "rfs": "rfs1|RFS2 (%)|shift 3",

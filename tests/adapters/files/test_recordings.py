@@ -1,5 +1,6 @@
 """Recordings and responses in the forms in which they are saved."""
 
+import re
 import zipfile
 
 import h5py
@@ -46,6 +47,11 @@ RECORDINGS = {
     "unlabelled milliseconds": ("timestamp,x,gyro_x\n" + lines("{t},{a},3", 1e3), 1),
     "headed": ("Logger 7\nRate,800\nTime,Force,Accel\nms,N,g\n" + lines("{t},5,{a}", 1e3), 1),
     "dates": ("time,accel\n" + lines("2027-01-31T12:00:{t:09.6f},{a}"), 1),
+    "g axes": ("time,Gx,Gy,Gz\n" + lines("{t},{a},0,1"), 3),
+    "tilted": (lines("{t},{a},2.5,9.4"), 3),
+    "displacement": ("t (s),Displacement (mm),mode\n" + lines("{t},{a},1"), 1),
+    "accounting": ("t,az\n" + re.sub(r"-(0?[\d.]+)\n", r"(\1)\n", lines("{t},{a}")), 1),
+    "noise first": (b"\0\xff\0boot\n" + lines("{t},{a}").encode() + bytes(9000), 1),
     "counter": (lines("{k},{t},{a}"), 1),
     "two clocks": ("timestamp,millis,az\n" + lines("{second},{t},{a}", 1e3), 1),
     "unknown language": ("Aika;Kiihtyvyys\n" + lines("{t};{a}").replace(".", ","), 1),

@@ -20,6 +20,7 @@ NOON = datetime(2027, 1, 31, 12, tzinfo=UTC)
         '"1,071.5",n/a,4.091,\N{MINUS SIGN}3.5,2027-01-31 13:00+01:00,"a\nb"\r\n,,,,,\r\n',
         "Arm 1, north\n\ntime;temperature_c;f1;f2;f3\n;°C;Hz;Hz;Hz\n"
         "31.01.2027 12:00;-3,5;4,091;;1.071,5\nTotal;;;;\n",
+        "time,temp,f1,f3\n-,-,-,-\n2027-01-31T12:00Z,(3.5),4.091,1071.5\n",
         "date\ttime\ttemp\tf1\tf2\tf3\tf9\r1/31/2027\t12:00\t-3.5\t4.091\tNaN\t1071.5\t1",
         "Datum,T (°F),Mode 1 (Hz),Mode 2 (Hz),Mode 3 (Hz)\n2027-01-31T12:00,25.7,4.091,,1071.5\n",
         "Hetki,Temp,freq_1,freq_2,freq_3\n,K,Hz,Hz,kHz\n31 Jan 2027 12:00,269.65,4.091,,1.0715",
@@ -85,7 +86,7 @@ def test_a_workbook_is_searched_for_its_table(tmp_path):
         ("time,f1\n28/01/2027,4\n01/28/2027,4\n", "line 3, column time"),
         ("time,f1\n2027-01-31 10:00 CET,4\n", "not an unambiguous"),
         ("beam,f1\nleg,4\n", "its rows are for leg, not for arm"),
-        ("p,q,r\n" + "4.07,25.5,71.5\n" * 300, "if it is a frequency table"),
+        ("p,q,r,u\n" + "4.07,25.5,71.5,140\n" * 300, "if it is a frequency table"),
         ("", "empty"),
         ("1," * 200_000, "a line is over"),
     ],

@@ -94,7 +94,10 @@ def to_recording(
         axes.append(values)
         notes += [f"{names[index]} wraps at {wrap} and is read as signed"] * bool(wrap)
     samples = np.column_stack(axes)
-    _refuse_frequencies(path, samples)
+    unnamed = [i for i, label in enumerate(labels) if label.quantity is None]
+    _refuse_frequencies(
+        path, [columns[i] for i in unnamed if i not in (roles.clock, roles.counter)]
+    )
 
     clock, ticks = _clock(path, labels, columns, roles, names)
     try:
@@ -144,12 +147,12 @@ def _roles(
     return labels, roles
 
 
-def _refuse_frequencies(path: Path, samples: Floats) -> None:
-    """Columns that hardly move, each well above the last, are modes under unknown headings."""
-    rows = samples[:1000][np.isfinite(samples[:1000]).all(axis=1)]
-    if rows.shape[1] > 2 and len(rows) and (rows > 0).all():
-        rising = (rows[:, 1:] > 1.15 * rows[:, :-1]).all()
-        if rising and (np.ptp(samples, axis=0) < 0.3 * rows[0]).all() and (rows % 1).any():
+def _refuse_frequencies(path: Path, unnamed: list[NDArray[Any]]) -> None:
+    """More columns than a tilted sensor has, each always well above the last, are modes."""
+    if len(unnamed) > 3:
+        rows = np.column_stack([column[:1000] for column in unnamed])
+        rows = rows[np.isfinite(rows).all(axis=1)]
+        if len(rows) and (rows > 0).all() and (rows[:, 1:] > 1.15 * rows[:, :-1]).all():
             raise InputError(f"{path}: its columns do not vibrate like a recording; {TABLE_ADVICE}")
 
 

@@ -24,7 +24,7 @@ from modeshift_bridge.layout import STAMP_NAME, Layout, is_message, layout_of
 MOST_BAD_SHARE = 0.1
 _BLOCK_CHARACTERS = 1_000_000
 _BLOCK_ROWS = 20_000
-_TIME_OF_DAY = re.compile(r"(?:(\d\d?):)?(\d\d):(\d\d(?:[.,]\d+)?)")
+_TIME_OF_DAY = re.compile(r"(?:(\d\d?):)?(\d\d):(\d\d(?:[.,:]\d+)?)")
 _SETTING = re.compile(
     r"(?:(?P<rate>sampl\w*[ _]?(?:rate|freq\w*)|\bfs|\bodr|\b(?<!baud )rate)"
     r"|sampl\w*[ _]?(?:interval|period)|increment|delta_?x|\bdt)"
@@ -70,29 +70,33 @@ def _sensor_lines(sheet: Sheet, heading: Heading | None) -> Contents | None:
         return None
 
     table, skipped = _decode(sheet, layout, text)
-    if len(skipped) > MOST_BAD_SHARE * len(table) or any(map(_may_be_grouped, table.T)):
-        if heading and not is_labelled:
-            return None
-        if len(skipped) > MOST_BAD_SHARE * len(table):
-            raise InputError(
-                f"{sheet.path}: many lines are no samples, such as {quoted(skipped[0])}"
-            )
+    is_mostly_bad = len(skipped) > MOST_BAD_SHARE * len(table)
+    # Cells may hold what no sensor prints, such as a typographic minus sign.
+    is_typed = any(not line.isascii() and "\ufffd" not in line for line in skipped)
+    if heading and not is_labelled and (is_mostly_bad or is_typed or _may_be_grouped(table)):
+        return None
+    if is_mostly_bad:
+        raise InputError(f"{sheet.path}: many lines are no samples, such as {quoted(skipped[0])}")
     channels = [Channel(name, column) for name, column in zip(names, table.T, strict=True)]
     return Contents(channels, None, _skipped_note(len(skipped), skipped[0]) if skipped else ())
 
 
 def _is_from_spreadsheet(text: str, line: str, delimiter: str) -> bool:
     has_empty_cell = delimiter != " " and delimiter * 2 in delimiter + line.rstrip(delimiter + " ")
-    return has_empty_cell or ('"' in text if delimiter == "," else "," in text and "." in text)
+    has_both_marks = '"' in text if delimiter == "," else "," in text and "." in text
+    is_accounting = "(" in text and re.search(r"\([\d.]+\)", text) is not None
+    return has_empty_cell or has_both_marks or is_accounting
 
 
-def _may_be_grouped(column: Floats) -> bool:
+def _may_be_grouped(table: Floats) -> bool:
     """As when 869 is followed by 2.692, which is 2692."""
-    sizes = np.abs(column[np.isfinite(column)])
-    is_whole = sizes % 1 == 0
-    if is_whole.all() or not is_whole.any():
-        return False
-    return bool(sizes[~is_whole].min() > 1 and sizes[is_whole].max() > sizes[~is_whole].max())
+    for column in table.T:
+        sizes = np.abs(column[np.isfinite(column)])
+        is_whole = sizes == sizes.round()
+        whole, broken = sizes[is_whole], sizes[~is_whole]
+        if whole.size and broken.size and broken.min() > 1 and whole.max() > broken.max():
+            return True
+    return False
 
 
 def _decode(sheet: Sheet, layout: Layout, text: str) -> tuple[Floats, list[str]]:
@@ -182,7 +186,7 @@ def _seconds_of_day(cell: str) -> float:
     found = _TIME_OF_DAY.search(cell)
     if not found:
         return math.nan
-    return 3600 * int(found[1] or 0) + 60 * int(found[2]) + float(found[3].replace(",", "."))
+    return 3600 * int(found[1] or 0) + 60 * int(found[2]) + float(re.sub("[,:]", ".", found[3]))
 
 
 def _skipped_note(count: int, first: str) -> tuple[str]:

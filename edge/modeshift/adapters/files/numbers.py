@@ -11,12 +11,17 @@ import numpy as np
 
 from modeshift.arrays import Floats
 from modeshift_bridge.labels import label_of
+from modeshift_bridge.rounding import Rounding, form_of
 
 MISSING = frozenset(
     {"", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "na", "n/a", "#n/a", "none", "null"}
 )
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([ ',.])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d+)?")
+_NEGATIVE = re.compile(r"\(([\d.,]+)\)|([\d.,]+)-")
+"""As a spreadsheet's accounting formats write it."""
 _WITH_UNIT = re.compile(r"(.*\d)\s*([^\d\s.,][^.,]{0,9})")
+_TELLING_VALUES = 5
+"""So many different numbers do not all end in a zero by chance."""
 
 
 class Numbers(NamedTuple):
@@ -116,6 +121,8 @@ def _plain(cell: str) -> str:
     text = text.replace("\N{MINUS SIGN}", "-").replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
     if text.lower() in MISSING:
         return "nan"
+    if negative := _NEGATIVE.fullmatch(text):
+        text = f"-{negative[1] or negative[2]}"
     grouped = _GROUPED.fullmatch(text)
     if grouped and (grouped[2] or grouped[1] in " '" or text.count(grouped[1]) > 1):
         text = text.replace(grouped[1], "")
@@ -125,3 +132,32 @@ def _plain(cell: str) -> str:
     except ValueError:
         raise ValueError(f"{quoted(cell)} is not a number") from None
     return text
+
+
+def rounding_steps(values: Floats, texts: Sequence[Sequence[str]]) -> Floats:
+    """The rounding step of each of (rows, columns) values. `texts` has the columns as written."""
+    seen = np.flatnonzero(np.isfinite(values).any(axis=0)).tolist()
+    columns = (
+        [form_of(text) if value == value else None for text, value in pairs]
+        for pairs in (zip(texts[place], values[:, place].tolist(), strict=True) for place in seen)
+    )
+    rows = list(zip(*columns, strict=True))
+    rounding, forms = Rounding(), set(rows)
+    for form in forms:
+        rounding.learn(form)
+    by_form = {form: rounding.steps(form) for form in forms}
+    steps = np.full(values.shape, np.nan)
+    if seen:
+        steps[:, seen] = [by_form[row] for row in rows]
+    # A spreadsheet pads rounded numbers with zeros, which a whole column gives away.
+    for place in seen:
+        distinct = np.array(list({value for value in values[:, place].tolist() if value == value}))
+        step = np.nanmin(steps[:, place])
+        while len(distinct) >= _TELLING_VALUES and _divides(10 * step, distinct):
+            step *= 10
+        steps[:, place] = np.maximum(steps[:, place], step)
+    return steps
+
+
+def _divides(step: float, values: Floats) -> bool:
+    return bool(np.allclose(values, np.round(values / step) * step, rtol=1e-13, atol=0))

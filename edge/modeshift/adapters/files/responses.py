@@ -35,8 +35,7 @@ def to_response(
     if unit.dimension != "frequency":
         raise InputError(f"{path}: the unit of {axis.name} is not known; give it in Hz")
     real, imaginary, phases = (
-        [channel for channel in channels if label_of(channel.name).quantity == part]
-        for part in _PARTS
+        [channel for channel in channels if _part(channel) == part] for part in _PARTS
     )
     sizes = [channel for channel in channels if _is_size(channel)]
     sizes = [c for c in sizes if label_of(c.name).quantity == "magnitude"] or sizes
@@ -72,12 +71,17 @@ def to_response(
     return Response(hz, table[known]), notes
 
 
+def _part(channel: Channel) -> str | None:
+    label = label_of(channel.name)
+    return "phase" if label.unit and label.unit.dimension == "angle" else label.quantity
+
+
 def _is_size(channel: Channel) -> bool:
     """A response is named after its ratio as often as not, as in `H (g/N)`."""
     label = label_of(channel.name)
     if label.quantity in ("other", "frequency"):
         return bool(re.search(r"(?i)^(?!.*(coh|ignored))(mag|.*/|.*resp)", channel.name))
-    return label.quantity not in (*_PARTS, "counter")
+    return _part(channel) not in (*_PARTS, "counter")
 
 
 def _size(path: Path, channel: Channel) -> NDArray[Any]:

@@ -62,8 +62,11 @@ def open_sheets(path: Path) -> Iterator[list[Sheet]]:
 
 
 def text_sheet(path: Path, data: bytes) -> Sheet:
-    # Loggers leave zeros after the text in a file that they made ahead of time.
-    text = data.decode(json.detect_encoding(data), "replace").rstrip("\0\x1a")
+    # Only a byte-order mark says UTF-16, since a serial log may start with zeros. More may follow
+    # the text, in a file that a logger made ahead of time.
+    text = data.decode(json.detect_encoding(data[:3].replace(b"\0", b" ")), "replace").rstrip(
+        "\0\x1a"
+    )
     if len(_CONTROL.findall(text, 0, 65_536)) > 0.05 * min(len(text), 65_536):
         raise InputError(
             f"{path}: a binary file of a kind that is not supported; export it as CSV or xlsx"

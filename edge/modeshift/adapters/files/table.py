@@ -11,14 +11,21 @@ import numpy as np
 from modeshift.adapters.files.dates import CLOCK, DATE, DateError, moments_of, with_date
 from modeshift.adapters.files.heading import Heading, cut_cell, data_rows
 from modeshift.adapters.files.long_tables import widened
-from modeshift.adapters.files.numbers import Numbers, decimal_mark, fault_of, is_number, numbers_of
+from modeshift.adapters.files.numbers import (
+    Numbers,
+    decimal_mark,
+    fault_of,
+    is_number,
+    numbers_of,
+    rounding_steps,
+)
 from modeshift.adapters.files.options import ReadOptions, listing, shown
 from modeshift.adapters.files.sheets import Row, Sheet
 from modeshift.arrays import MODES, Flags, Floats
 from modeshift.errors import InputError
 from modeshift.measurements import Reading
 from modeshift_bridge.labels import PER_MODE, Label, Unit, label_of, words
-from modeshift_bridge.rounding import SIGMA_PER_STEP, Rounding, form_of
+from modeshift_bridge.rounding import SIGMA_PER_STEP
 
 MAX_ROWS = 500_000
 _SUMMARY = re.compile(
@@ -27,8 +34,6 @@ _SUMMARY = re.compile(
     re.IGNORECASE,
 )
 _KELVIN = (200.0, 400.0)
-_TELLING_VALUES = 5
-"""So many different numbers do not all end in a zero by chance."""
 
 
 class Table(NamedTuple):
@@ -46,7 +51,9 @@ def is_table(names: Sequence[str]) -> bool:
     modes = sum(quantity in PER_MODE for quantity in quantities)
     if "acceleration" in quantities:
         return modes > 1  # A lone F1 beside an acceleration is a force.
-    return modes > 0 or "mode" in quantities
+    # A column called mode may also say how a logger was set.
+    is_listed = "frequency" in quantities or "time" not in quantities
+    return modes > 0 or ("mode" in quantities and is_listed)
 
 
 def read_table(
@@ -64,7 +71,10 @@ def read_table(
     if rows and (cut := cut_cell(sheet)) is not None and cut < len(heading.names):
         rows[-1].cells[cut] = ""
         notes.append(f"line {rows[-1].line} is cut short, so its last value is left out")
+    count = len(rows)
     names, rows = options.renamed(heading.names), [row for row in rows if not _is_remark(row)]
+    if count := count - len(rows):
+        notes.append(f"passed over {count} of its lines, as totals or text")
     if not rows:
         raise InputError(f"{sheet.path}: the table has a header but no rows")
     if wide := widened(sheet, names, rows):
@@ -99,14 +109,14 @@ def read_table(
         )
         for row in range(len(values))
     ]
-    count = f"{len(readings)} reading{'s' * (len(readings) > 1)}"
+    amount = f"{len(readings)} reading{'s' * (len(readings) > 1)}"
     lines = [row.line for row in columns.rows]
-    return Table(readings, lines, extra, [count, *columns.notes(), *notes])
+    return Table(readings, lines, extra, [amount, *columns.notes(), *notes])
 
 
 def _is_remark(row: Row) -> bool:
     """A total, a footer or a rule: a row that starts with words, and is no reading."""
-    first = next((cell for cell in map(str.strip, row.cells) if cell), "")
+    first = next((text for cell in row.cells if (text := cell.strip(" -"))), "")
     if first[:1].isdecimal():
         return False
     is_alone = sum(bool(cell.strip(" -=:")) for cell in row.cells) <= 1
@@ -177,7 +187,7 @@ class _Columns:
                 numbers.texts,
                 unit.scale,
             )
-        sigmas = _steps(values, texts) * scales * SIGMA_PER_STEP
+        sigmas = rounding_steps(values, texts) * scales * SIGMA_PER_STEP
         values *= scales
         for place, index in places.items():
             column = values[:, place]
@@ -292,7 +302,8 @@ class _Columns:
     def _unit(self, index: int, numbers: Numbers, dimension: str) -> Unit:
         unit = label_of(f"temp {numbers.unit}").unit or self._labels[index].unit or Unit(dimension)
         if unit.dimension != dimension:
-            raise self._error(None, index, f"its unit is not one that a {dimension} is read in")
+            cause = f"its unit is not one that a {dimension} is read in; --column can rename it"
+            raise self._error(None, index, cause)
         return unit
 
     def _use(self, meaning: str, *indices: int) -> None:
@@ -306,32 +317,3 @@ class _Columns:
     def _error(self, row: int | None, index: int, cause: object) -> InputError:
         line = self._heading_line if row is None else self.rows[row].line
         return self._sheet.error(line, self._shown[index], cause)
-
-
-def _steps(values: Floats, texts: Sequence[Sequence[str]]) -> Floats:
-    """The rounding step of each value. `texts` holds the columns as they were written."""
-    seen = np.flatnonzero(np.isfinite(values).any(axis=0)).tolist()
-    columns = (
-        [form_of(text) if value == value else None for text, value in pairs]
-        for pairs in (zip(texts[place], values[:, place].tolist(), strict=True) for place in seen)
-    )
-    rows = list(zip(*columns, strict=True))
-    rounding, forms = Rounding(), set(rows)
-    for form in forms:
-        rounding.learn(form)
-    by_form = {form: rounding.steps(form) for form in forms}
-    steps = np.full(values.shape, np.nan)
-    if seen:
-        steps[:, seen] = [by_form[row] for row in rows]
-    # A spreadsheet pads rounded numbers with zeros, which a whole column gives away.
-    for place in seen:
-        distinct = np.unique(values[np.isfinite(values[:, place]), place])
-        step = np.nanmin(steps[:, place])
-        while len(distinct) >= _TELLING_VALUES and _divides(10 * step, distinct):
-            step *= 10
-        steps[:, place] = np.maximum(steps[:, place], step)
-    return steps
-
-
-def _divides(step: float, values: Floats) -> bool:
-    return bool(np.allclose(values, np.round(values / step) * step, rtol=1e-13, atol=0))
