@@ -22,6 +22,8 @@ class Recording(Struct, frozen=True):
     time: datetime | None = None
     """Aware, in UTC."""
     sensor_id: int | None = None
+    is_decimated: bool = False
+    """Whether a filter has removed all motion above half of `rate_hz`, so that none folds back."""
 
 
 class Response(Struct, frozen=True):

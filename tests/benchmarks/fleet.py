@@ -19,6 +19,8 @@ from tests.support.streams import NOMINAL_HZ, Board
 
 SENSORS = 64
 TAP_EVERY_S = 12
+_LEAD_S = 0.5
+"""The first windows end at 130 s, and so just before the eleventh taps do."""
 
 
 def _peak_mb(process):
@@ -41,8 +43,10 @@ def _stream(sensors, packets_of):
 def measure(form, taps):
     rng = np.random.default_rng()
     signal = [tap(CRACKED_HZ, rng, seconds=TAP_EVERY_S) for _ in range(taps)]
-    tapped = Board(form, rng, axes=3).packets(np.concatenate([quiet(rng, seconds=2), *signal]))
-    shaking = random_forcing(CRACKED_HZ, rng, seconds=2 + taps * TAP_EVERY_S)
+    tapped = Board(form, rng, axes=3).packets(
+        np.concatenate([quiet(rng, seconds=_LEAD_S), *signal])
+    )
+    shaking = random_forcing(CRACKED_HZ, rng, seconds=_LEAD_S + taps * TAP_EVERY_S)
     shaken = Board(form, rng, axes=3).packets(shaking)
     names = [f"beam-{number}" for number in range(SENSORS)]
     packets_of = [tapped if number % 8 else shaken for number in range(SENSORS)]

@@ -66,7 +66,7 @@ def test_bursts_on_a_port(print_s, top_hz):
     parts = [decoder.feed(b"".join(lines[k : k + 100])) for k in range(0, len(lines), 100)]
     (buffer,) = [done for some in parts for part in some for done in recorder.feed(part, None)]
     recording = buffer.recording()
-    assert recording.rate_hz * plan.decimation(RATE_HZ) == pytest.approx(RATE_HZ, rel=1e-4)
+    assert recording.rate_hz * plan.tap_decimation(RATE_HZ) == pytest.approx(RATE_HZ, rel=1e-4)
     if recording.times_s is not None:
         steps = Counter((np.diff(recording.times_s) * recording.rate_hz).round(2).tolist())
         assert steps == {1: len(recording.times_s) - 2, 2: 1}

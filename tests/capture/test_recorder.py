@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from modeshift.capture.allowance import Allowance
 from modeshift.capture.clock import BOARD_SIGMA, CHIP_SIGMA, HostClock, paced_times
 from modeshift.capture.decimation import Decimator
-from modeshift.capture.plan import MAX_SAMPLES, Plan, plan_recordings
+from modeshift.capture.plan import TAP_SAMPLES, WINDOW_SAMPLES, Plan, plan_recordings
 from modeshift.capture.recorder import Recorder
 from modeshift.errors import InputError
 from modeshift.measurements import Expected
@@ -79,15 +79,15 @@ def test_noise_glitches_and_steady_vibration_are_no_taps(rng):
 def test_ambient_windows_follow_the_schedule():
     ramp_s = np.arange(round(700 * RATE_HZ)) / RATE_HZ
     found = cut(ramp_s, chunk=8000, plan=Plan(ambient_every_s=300))
-    assert [round(r.samples[0, 0]) for r in found] == [0, 300, 600]
-    assert seconds(found) == [120, 120, 100]
+    assert [round(r.samples[0, 0]) for r in found] == [10, 310, 610]
+    assert seconds(found) == [120, 120, 90]
 
 
 def test_the_windows_of_all_sensors_share_one_allowance_in_turn():
-    allowance, plan = Allowance(2 * 20 * 1600), Plan(ambient_s=20, ambient_every_s=20)
+    allowance, plan = Allowance(), Plan(ambient_s=20, ambient_every_s=20, windows_at_once=2)
     recorders = [Recorder(Counter(), plan, RATE_HZ, allowance) for _ in range(6)]
     ended = []
-    for second in range(130):
+    for second in range(140):
         slots = np.arange(second * 1600, (second + 1) * 1600)
         samples = Samples(slots[:, None].astype(np.float32), slots, None, second == 0)
         ended += [(k, second) for k, each in enumerate(recorders) if each.feed(samples, None)]
@@ -113,12 +113,12 @@ def plan_for(lowest_hz, side_ratio=1.0):
 @pytest.mark.parametrize("lowest_hz", [0.2, 1.0, 2.0, 4.1, 30.0])
 def test_slow_members_get_long_recordings_in_no_more_memory(lowest_hz, side_ratio):
     plan = plan_for(lowest_hz, side_ratio)
-    kept_hz = 3200 / plan.decimation(3200)
+    kept_hz = 3200 / plan.tap_decimation(3200)
     assert plan.ambient_s == (600 if lowest_hz < 3 else 120)
     assert plan.tap_s * lowest_hz >= 12
     assert kept_hz >= min(3200, 2.5 * 128 * lowest_hz)
-    assert plan.tap_s * kept_hz <= 50_000
-    assert plan.ambient_s * kept_hz <= MAX_SAMPLES
+    assert plan.tap_s * kept_hz <= TAP_SAMPLES
+    assert plan.ambient_s * 3200 / plan.window_decimation(3200) <= WINDOW_SAMPLES
 
 
 @pytest.mark.parametrize("form", ["paced", "coarse"])
@@ -129,7 +129,7 @@ def test_a_pole_keeps_its_modes_on_three_axes_and_nothing_folds_onto_them(rng, f
     times_s = slots / 3104.0
     slow = np.sin(2 * np.pi * np.outer(times_s, [1.0, 5.0, 45.0]))
     values = (slow + np.sin(2 * np.pi * 380.0 * times_s)[:, None] + [0, 0, 1]).astype(np.float32)
-    plan = replace(plan_for(1.0), ambient_s=190.0)
+    plan = replace(plan_for(1.0), tap_s=2.0, ambient_s=190.0)
     recorder, found = Recorder(Counter(), plan), []
     for rows in np.array_split(np.arange(len(slots)), 400):
         samples = Samples(values[rows], slots[rows], times_s[rows], not rows[0], 3200)
@@ -157,7 +157,7 @@ def test_the_filter_is_flat_in_its_band_and_80_db_down_from_half_the_new_rate(fa
 
 def test_gusts_on_a_pole_do_not_break_its_window(rng):
     hertz = np.array([1.0, 5.0, 13.5])
-    signal = wind(hertz, 1.01 * hertz, rng, 200.0, 610.0)[:, 0]
+    signal = wind(hertz, 1.01 * hertz, rng, 200.0, 650.0)[:, 0]
     assert seconds(cut(signal, configured_hz=200.0, plan=plan_for(1.0))) == [600]
 
 

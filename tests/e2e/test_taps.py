@@ -101,7 +101,7 @@ def test_ambient_vibration_is_analysed_without_a_tap(make_node, subscriber):
     rng = np.random.default_rng(6)
     node = make_node(beam={"input": "samples"}).calibrate()
     with Daemon(node.config):
-        node.sensor.send(Board("frames", rng).encode(random_forcing(HEALTHY_HZ, rng, seconds=121)))
+        node.sensor.send(Board("frames", rng).encode(random_forcing(HEALTHY_HZ, rng, seconds=131)))
         (report,) = subscriber.reports(1)
     assert report["state"] == "healthy"
 
@@ -110,7 +110,7 @@ def test_a_still_beam_gives_no_report(make_node, subscriber):
     rng = np.random.default_rng(7)
     node = make_node(beam={"input": "samples", "ambient_every_s": 20}).calibrate()
     with Daemon(node.config):
-        node.sensor.send(Board("frames", rng).encode(quiet(rng, seconds=21)))
+        node.sensor.send(Board("frames", rng).encode(quiet(rng, seconds=31)))
         assert subscriber.latest(STATE, lambda s: s["counters"]["rejected"])["state"] == "waiting"
 
 

@@ -1,5 +1,7 @@
 """A recording while it is being made, and until its turn comes to be analysed."""
 
+from typing import cast
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,15 +13,16 @@ from modeshift.capture.ticks import stamps_of
 from modeshift.measurements import Recording
 from modeshift_bridge.samples import Samples
 
+_FEWEST_SAMPLES = 8
 _LONGEST_TICK_S = 0.004
 """A longer step in the times of text, and over three periods, is taken for lost lines."""
 
 
 class Buffer:
-    """Holds a row for each slot of the stream, in single precision, since every sensor has one.
+    """Holds each slot of the stream in single precision, since all sensors may record at once.
 
-    A row is the axes and then the lateness: the sample's stamp, less what the nominal rate makes of
-    its slot. Unlike the stamp that is small enough for single precision.
+    The channels are the axes and then the lateness: a sample's stamp, less what the nominal rate
+    makes of its slot. Unlike the stamp, that is small enough for single precision.
 
     `paced` says that the chip spaced the slots evenly, so that scatter in the stamps is their own.
     """
@@ -29,7 +32,7 @@ class Buffer:
         """Of the stream's seconds, which is known best once the recording has ended."""
         self._nominal_hz, self._paced, self._decimation = nominal_hz, paced, decimation
         self._decimator = Decimator(decimation) if decimation > 1 else None
-        self._rows = bytearray()
+        self._parts: list[Rows] = []
         self._last_row: Rows | None = None
         self._gaps: list[NDArray[np.int64]] = []
         self._slots = 0
@@ -56,28 +59,31 @@ class Buffer:
         self._temperature_c, self._sensor_id = samples.temperature_c, samples.sensor_id
         if self._decimator:
             channels = self._decimator.feed(channels)
-        self._rows += channels.T.tobytes()
+        self._parts.append(channels)
 
     def recording(self) -> Recording | None:
-        """None if its clock stood still."""
-        assert self._last_row is not None
-        rows = np.frombuffer(self._rows, np.float32).reshape(-1, len(self._last_row))
-        places = np.arange(len(rows))
+        """None if its clock stood still. This uses the buffer up."""
+        parts, self._parts = self._parts, []
+        if sum(part.shape[1] for part in parts) < _FEWEST_SAMPLES:
+            return None
+        channels = np.concatenate(parts, axis=1)
+        del parts
+        places = np.arange(channels.shape[1])
         if self._gaps:
             places = np.setdiff1d(places, np.concatenate(self._gaps), assume_unique=True)
-            rows = rows[places]
-        if len(rows) < 8:
-            return None
-        times_s = places * (self._decimation / self._nominal_hz) + rows[:, -1]
-        if self._paced:
+            channels = channels[:, places]
+        times_s: Floats = np.multiply(places, self._decimation / self._nominal_hz, dtype=float)
+        times_s += channels[-1]
+        if self._paced and len(places) >= _FEWEST_SAMPLES:
             times_s = paced_times(places, times_s)
         times_s -= times_s[0]
         times_s *= self.scale.factor
         if times_s[-1] <= 1 / self._nominal_hz:
             return None
-        values = rows[:, :-1].astype(np.float64)
+        # The samples stay in single precision, which is all that any sensor has.
+        values = cast(Floats, channels[:-1].T)
         # Single precision may have put equal stamps out of order.
-        timing = timing_of(np.maximum.accumulate(times_s), values, places)
+        timing = timing_of(np.maximum.accumulate(times_s, out=times_s), values, places)
         return Recording(
             values,
             rate_hz=timing.rate_hz,
@@ -85,6 +91,7 @@ class Buffer:
             rate_sigma=float(np.hypot(self.scale.sigma, timing.rate_sigma)),
             temperature_c=self._temperature_c,
             sensor_id=self._sensor_id,
+            is_decimated=self._decimation > 1,
         )
 
     def _steps(self, slots: NDArray[np.int64], stamps_s: Floats) -> NDArray[np.int64]:

@@ -11,10 +11,16 @@ from modeshift.measurements import Expected
 MAX_SAMPLES = 500_000
 """No recording, and so no buffer, grows beyond this."""
 
+TAP_SAMPLES = 50_000
+WINDOW_SAMPLES = 250_000
+"""The rate is lowered until a tap, and an ambient window, have no more than these."""
+
 _TAP_CYCLES = 40
 _TAP_S = (10.0, 60.0)
 _SLOW_HZ = 3.0
 _AMBIENT_S, _SLOW_AMBIENT_S = 120.0, 600.0
+_AT_ONCE, _SLOW_AT_ONCE = 3, 6
+"""Ambient windows on one node. With these, 64 members each get one within two hours."""
 _HEADROOM = 1.15
 """A drawing can be this far off, and frost raises a mode as much."""
 
@@ -24,23 +30,28 @@ class Plan(Struct, frozen=True):
     ambient_s: float = _AMBIENT_S
     ambient_every_s: float = 0.0
     """0 for taps only."""
+    windows_at_once: int = _AT_ONCE
     slowest_period_s: float = 0.0
     main_top_hz: float = math.inf
     """The highest frequency wanted of the main plane."""
     top_hz: float = math.inf
     """The highest wanted of either plane."""
 
-    def decimation(self, rate_hz: float) -> int:
+    def tap_decimation(self, rate_hz: float) -> int:
         """One sample in this many is kept.
 
-        The main plane's modes are always kept. So are the side plane's, which on a flat strip lie
-        far higher, unless a slow member's long recordings would then outgrow the buffer.
+        A tap keeps every mode of the main plane. The side plane's lie far higher on a flat strip,
+        and the highest of them make way if the tap is long.
         """
         keeps_main, keeps_all = (
             int(PASSBAND * rate_hz / hz) for hz in (self.main_top_hz, self.top_hz)
         )
-        window_s = _ambient_s(self.slowest_period_s)
-        return max(1, keeps_all, min(keeps_main, math.ceil(rate_hz * window_s / MAX_SAMPLES)))
+        return max(1, keeps_all, min(keeps_main, math.ceil(rate_hz * self.tap_s / TAP_SAMPLES)))
+
+    def window_decimation(self, rate_hz: float) -> int:
+        """Wind drives the low modes, so a window gives up its highest before any of its length."""
+        keeps_all = int(PASSBAND * rate_hz / self.top_hz)
+        return max(keeps_all, math.ceil(rate_hz * self.ambient_s / WINDOW_SAMPLES))
 
 
 def plan_recordings(expected: Expected, tap_s: float | None, ambient_every_s: float) -> Plan:
@@ -49,15 +60,13 @@ def plan_recordings(expected: Expected, tap_s: float | None, ambient_every_s: fl
     both_hz = main_hz + expected.side_hz[np.isfinite(expected.side_hz)].tolist()
     period_s = 1 / min(both_hz, default=math.inf)
     tap_s = tap_s or float(round(np.clip(_TAP_CYCLES * period_s, *_TAP_S)))
+    is_slow = period_s > 1 / _SLOW_HZ
     return Plan(
         tap_s=tap_s,
-        ambient_s=max(tap_s, min(_ambient_s(period_s), ambient_every_s)),
+        ambient_s=max(tap_s, min(_SLOW_AMBIENT_S if is_slow else _AMBIENT_S, ambient_every_s)),
         ambient_every_s=ambient_every_s,
+        windows_at_once=_SLOW_AT_ONCE if is_slow else _AT_ONCE,
         slowest_period_s=period_s,
         main_top_hz=_HEADROOM * max(main_hz, default=math.inf),
         top_hz=_HEADROOM * max(both_hz, default=math.inf),
     )
-
-
-def _ambient_s(slowest_period_s: float) -> float:
-    return _SLOW_AMBIENT_S if slowest_period_s > 1 / _SLOW_HZ else _AMBIENT_S

@@ -9,7 +9,7 @@ import numpy as np
 from modeshift.capture.allowance import Allowance
 from modeshift.capture.buffer import Buffer
 from modeshift.capture.clock import HostClock
-from modeshift.capture.plan import MAX_SAMPLES, Plan
+from modeshift.capture.plan import Plan
 from modeshift.capture.ticks import Stamper, join, stamps_of
 from modeshift.capture.trigger import BLOCK_S, RISE, Trigger, is_motion, levels
 from modeshift_bridge.samples import Samples
@@ -102,8 +102,7 @@ class Recorder:
             self._allowance.withdraw(self)
         elif self._kind is None and self._may_start_window():
             self._pass_on(self._judged - len(block))
-            self._start("opening")
-            self._make_window()
+            self._allowance.take(self, self._start("ambient"))
         self._until_ambient_s -= self._block_s
         self._judged += len(block)
         if self._buffer is None:
@@ -112,12 +111,6 @@ class Recorder:
         self._levels.append(level)
         if self._kind == "opening" and len(self._levels) <= _OPENING_BLOCKS:
             self._first_blocks.append(block.copy())
-        if self._kind == "opening" and self._has(self.plan.tap_s) and not self._dies_away():
-            if self._may_start_window():
-                self._make_window()
-            else:
-                self._kind = self._buffer = None
-                return done
         length_s = self.plan.ambient_s if self._kind == "ambient" else self.plan.tap_s
         if self._has(length_s) or self._buffer.is_full:
             self._pass_on(self._judged - len(block))
@@ -131,24 +124,16 @@ class Recorder:
                 self._buffer.append(_rows(self._held, slice(count)))
             self._held, self._judged = _rows(self._held, slice(count, None)), self._judged - count
 
-    def _start(self, kind: Kind) -> None:
-        decimation = self.plan.decimation(self._nominal_hz)
-        self._kind, self._buffer = kind, Buffer(self._nominal_hz, self._paced, decimation)
-        self._levels = []
+    def _start(self, kind: Kind) -> Buffer:
+        choose = self.plan.window_decimation if kind == "ambient" else self.plan.tap_decimation
+        self._buffer = Buffer(self._nominal_hz, self._paced, choose(self._nominal_hz))
+        self._kind, self._levels = kind, []
         self._first_blocks: list[np.ndarray] = []
+        return self._buffer
 
     def _may_start_window(self) -> bool:
         is_due = self.plan.ambient_every_s > 0 and self._until_ambient_s < self._block_s / 2
-        return is_due and self._allowance.is_turn(self, self._window_samples())
-
-    def _make_window(self) -> None:
-        assert self._buffer
-        self._kind = "ambient"
-        self._allowance.take(self, self._buffer, self._window_samples())
-
-    def _window_samples(self) -> int:
-        kept_hz = self._nominal_hz / self.plan.decimation(self._nominal_hz)
-        return min(MAX_SAMPLES, round(self.plan.ambient_s * kept_hz))
+        return is_due and self._allowance.is_turn(self, self.plan.windows_at_once)
 
     def _has(self, seconds: float) -> bool:
         return (len(self._levels) + 0.5) * self._block_s > seconds
