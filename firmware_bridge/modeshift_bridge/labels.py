@@ -35,7 +35,7 @@ class Label(NamedTuple):
 
 PER_MODE = ("f", "side", "rfs", "side_rfs")
 
-# All patterns match a name's words, joined by single spaces. A unit ends a name.
+# All patterns match a name's words, joined by single spaces.
 _UNITS = {
     r"m?m s (2|s)|m?m s \ufffd|m?g|m?gal": Unit("acceleration"),
     r"rad s(ec)?": Unit("frequency", 1 / math.tau),
@@ -64,10 +64,17 @@ _UNITS = {
     r"rad|radians?": Unit("angle"),
     r"db": Unit("decibel"),
 }
+_INNER_DIMENSIONS = ("time", "frequency", "temperature", "fraction")
+"""Units that count inside a name too, as in `Temp, °F (probe 2)`, unless they are also words."""
+_ALSO_WORDS = ("s", "second", "min", "h", "us", "oc")
 _UNKNOWN_UNIT = re.compile(
     r"[(\[] *([x*\xd7] ?\d|\d+[.,/^eE]-?\d|10+ ?[^\d)\]]|(°|deg) ?[A-BD-EG-JL-Z])"
 )
 """A factor, as in (0.1 °C) or (x1000), or a scale of degrees that is not known."""
+
+_SCALE_LETTER = re.compile(
+    r"(?:(?<!type) |(?<=temp)|(?<=ture))(° |\ufffd |deg\w* )?([cfk])(?=$| (?!type)(?!.*°))"
+)
 
 _ASIDE = re.compile(
     r"\b(sigma|std\w*|sd|err\w*|uncert\w*|damp\w*|zeta|snr|coh\w*|cpu|dew|set ?point|coeff\w*"
@@ -113,14 +120,15 @@ def label_of(name: str) -> Label:
     phrase = " ".join(words(name))
     # The letter of a temperature scale is a unit only after a temperature.
     if re.search(r"^t [cfk]$|\b(temp|tmp)", phrase):
-        phrase = re.sub(r"( |(?<=temp)|(?<=ture))(° |\ufffd |deg\w* )?([cfk])$", r" ° \3", phrase)
-    phrase, unit = _without_unit(re.sub(r" (utc|gmt)\b.*", "", phrase))
+        phrase = _SCALE_LETTER.sub(r" ° \2", phrase, count=1)
+    phrase, unit, _ = _without_unit(re.sub(r" (utc|gmt)\b.*", "", phrase))
     if _UNKNOWN_UNIT.search(name):
         phrase, unit = " ".join(words(re.split(r"[(\[]", name)[0])), Unit("unknown")
     dimension = unit.dimension if unit else None
     if _ASIDE.search(phrase):
         return Label("other", unit)
-    if per_mode := _per_mode(phrase.split(), unit):
+    # The hertz in `accel 50 Hz` are a filter's.
+    if "acc" not in phrase and (per_mode := _per_mode(phrase.split(), unit)):
         return per_mode
     if name.strip() == "T":
         return Label("T")
@@ -128,23 +136,33 @@ def label_of(name: str) -> Label:
         if found := re.search(rf"\b({pattern})\b", phrase):
             if dimension in ("time", "temperature") and quantity not in (dimension, "step"):
                 break  # The unit knows better, as in `T (°C)` and `Temp (s)`.
-            if quantity == "acceleration" and dimension in ("frequency", "angle", "other"):
+            if found[0] in ("x", "y", "z") and dimension in ("frequency", "angle", "other"):
                 return Label("other", unit)  # An axis of something else, as in `x (rad/s)`.
             return Label(quantity, unit, is_plain=found[0] == phrase)
     return Label(dimension if dimension in _DIMENSIONS else None, unit, is_plain=not name)
 
 
-def _without_unit(phrase: str) -> tuple[str, Unit | None]:
-    """The longest unit wins, so that m/s is not taken for seconds."""
-    endings = [
-        (found.start(), unit)
+def unit_words(name: str) -> str:
+    """The words of a name that give its unit, if any do."""
+    return _without_unit(" ".join(words(name)))[2]
+
+
+def _without_unit(phrase: str) -> tuple[str, Unit | None, str]:
+    """The rest of the name, the unit, and the unit's words.
+
+    A unit mostly ends a name. The longest wins, so that m/s is not taken for seconds.
+    """
+    found = [
+        (match.end() < len(phrase), match.start(), match.end(), unit, match[2])
         for pattern, unit in _UNITS.items()
-        if (found := re.search(rf"(^| )(in )?({pattern})$", phrase))
+        for match in re.finditer(rf"(?<![^ ])(in )?({pattern})(?![^ ])", phrase)
+        if match.end() == len(phrase)
+        or (unit.dimension in _INNER_DIMENSIONS and match[2] not in _ALSO_WORDS)
     ]
-    if not endings or phrase in ("n", "min"):
-        return phrase, None
-    start, unit = min(endings)
-    return phrase[:start], unit
+    if not found or phrase in ("n", "min"):
+        return phrase, None, ""
+    _, start, end, unit, text = min(found)
+    return " ".join((phrase[:start] + phrase[end:]).split()), unit, text
 
 
 def _per_mode(parts: list[str], unit: Unit | None) -> Label | None:

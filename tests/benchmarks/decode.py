@@ -54,5 +54,6 @@ def run(scale: int) -> dict[str, str]:
         figures[f"{name} lines, times readline()"] = f"{fast / slow:.0f}x ({fast:,.0f} a second)"
     text = b"".join(b"ax:%.4f\tay:%.4f\taz:%.4f\r\n" % tuple(row) for row in xyz.tolist())
     figures["labelled lines"] = f"{_per_cpu_second(_bulk, text, count):,.0f} a second"
+    figures["64 timed three-axis sensors at 3200 Hz"] = f"{100 * 64 * 3200 / fast:.0f} % of a core"
     frames = _per_cpu_second(_bulk, b"".join(sample_frames(xyz, times_s, 3200)), count)
     return figures | {"framed samples, times readline()": f"{frames / slow:.0f}x"}

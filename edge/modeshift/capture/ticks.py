@@ -21,6 +21,10 @@ WRAPS = (
     *(2.0**32 / 1e3, 2.0**32 / 1e6),  # A 32-bit counter printed in a larger unit.
     *(1e3, 1e6, 60.0, 3600.0, 43_200.0, 86_400.0),  # Parts of a second, and times of day.
 )
+SPREADSHEET_DAYS = (32_874, 73_051)
+"""The years 1990 to 2099, as a spreadsheet counts them."""
+_DAY_STEP = 6e-6
+"""Half a second in days, and as seconds a step that is too short for any accelerometer."""
 LONGEST_STEP_S = 0.5
 """A longer step is a jump of the clock, unless it makes such steps all the time."""
 
@@ -53,6 +57,8 @@ class Unwrapper:
         self.in_bursts = bool(len(pauses) > 1 and limit > 12 * step > 16 * np.median(steps))
         if self.in_bursts:  # Only whole bursts show the rate.
             step = float(steps[pauses[0] : pauses[-1]].mean())
+        if not unit and step < _DAY_STEP and SPREADSHEET_DAYS[0] < survey[0] < SPREADSHEET_DAYS[1]:
+            unit = Unit("time", 86_400.0)
         self.tick_s = seconds_per_tick(unit, step, likely_hz)
         self.rate_hz = 1 / (step * self.tick_s)
         self._longest = max(LONGEST_STEP_S / self.tick_s, limit)

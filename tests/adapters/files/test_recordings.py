@@ -52,6 +52,7 @@ RECORDINGS = {
     "displacement": ("t (s),Displacement (mm),mode\n" + lines("{t},{a},1"), 1),
     "accounting": ("t,az\n" + re.sub(r"-(0?[\d.]+)\n", r"(\1)\n", lines("{t},{a}")), 1),
     "noise first": (b"\0\xff\0boot\n" + lines("{t},{a}").encode() + bytes(9000), 1),
+    "date and time": ("Date,Time,az\n" + lines("2027-02-13,10:15:{t:08.5f},{a}"), 1),
     "counter": (lines("{k},{t},{a}"), 1),
     "two clocks": ("timestamp,millis,az\n" + lines("{second},{t},{a}", 1e3), 1),
     "unknown language": ("Aika;Kiihtyvyys\n" + lines("{t};{a}").replace(".", ","), 1),
@@ -94,6 +95,11 @@ def test_the_configured_rate_serves_only_samples_without_times(read_text):
     assert_is_signal(read_text("accel_g\n" + lines("{a}"), sample_rate_hz=800))
     assert_is_signal(read_text(lines("{t:.0f},{a}", 800), sample_rate_hz=800))
     assert_is_signal(read_text("time_s,accel_g\n" + lines("{t},{a}"), sample_rate_hz=3200))
+
+
+def test_times_may_be_a_spreadsheets_days(read_text):
+    rows = (f"{46431.4 + t / 86400:.11f},{a}\n" for t, a in zip(TIMES_S, SIGNAL, strict=True))
+    assert_is_signal(read_text("time,az\n" + "".join(rows)))
 
 
 def test_a_recording_keeps_its_temperature(read_text):
@@ -221,11 +227,12 @@ def test_the_size_limit_holds_on_disk_and_unpacked(tmp_path, monkeypatch):
         ("time_s,accel_g\n" + lines("{t},{a}", 3600 * 800), "too slow"),
         ("time_s,gyro_x\n" + lines("{t},{a}"), "name one with --column"),
         ("accel_g\n" + lines("{a}"), "sample_rate_hz"),
+        ("t (ms);az\n" + lines("10.{k:03};7"), "separator of thousands"),
         (lines("{k},{a},0,1"), "sample_rate_hz"),
         (b"%PDF-1.4\n" + bytes(range(256)) * 9, "a binary file of a kind that is not supported"),
         (" ,\n\n" * 100_000, "the file is empty"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_bad_recording_is_refused_with_its_cause(read_text, text, message):
     with pytest.raises(InputError, match=message):
@@ -242,11 +249,12 @@ def test_one_odd_cell_changes_no_other_sample(read_text, delimiter, point, odd):
     np.testing.assert_array_equal(samples[np.isfinite(samples)], np.delete(SIGNAL, 300))
 
 
-def test_a_cut_first_or_last_number_is_left_out(read_text):
-    text = "998,0.1\n" + "".join(f"{4_500_000 + 2 * k},{a:.4f}\n" for k, a in enumerate(SIGNAL))
+@pytest.mark.parametrize(("start_ms", "first"), [(4_500_000, 1), (300, 0)])
+def test_a_cut_first_or_last_number_is_left_out(read_text, start_ms, first):
+    text = "98,0.1\n" + "".join(f"{start_ms + 2 * k},{a:.4f}\n" for k, a in enumerate(SIGNAL))
     recording = read_text(text[:-4])
     assert (recording.rate_hz, recording.times_s) == (pytest.approx(500), None)
-    np.testing.assert_array_equal(recording.samples[:, 0], SIGNAL[1:-1])
+    np.testing.assert_array_equal(recording.samples[:, 0], SIGNAL[first:-1])
 
 
 @pytest.mark.parametrize(

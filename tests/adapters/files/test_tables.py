@@ -20,6 +20,8 @@ NOON = datetime(2027, 1, 31, 12, tzinfo=UTC)
         '"1,071.5",n/a,4.091,\N{MINUS SIGN}3.5,2027-01-31 13:00+01:00,"a\nb"\r\n,,,,,\r\n',
         "Arm 1, north\n\ntime;temperature_c;f1;f2;f3\n;°C;Hz;Hz;Hz\n"
         "31.01.2027 12:00;-3,5;4,091;;1.071,5\nTotal;;;;\n",
+        'time,"Temp, °F (LGR S/N: 12)",f1 [Hz] avg,f3 [kHz] avg\n1801396800,25.7,4.091,1.0715\n',
+        ",,°F,Hz,kHz\nDate,Heure,temp,f1,f3\n31/01/2027,12h00,25.7,4.091,1.0715\n",
         "time,temp,f1,f3\n-,-,-,-\n2027-01-31T12:00Z,(3.5),4.091,1071.5\n",
         "date\ttime\ttemp\tf1\tf2\tf3\tf9\r1/31/2027\t12:00\t-3.5\t4.091\tNaN\t1071.5\t1",
         "Datum,T (°F),Mode 1 (Hz),Mode 2 (Hz),Mode 3 (Hz)\n2027-01-31T12:00,25.7,4.091,,1071.5\n",
@@ -127,6 +129,9 @@ def test_the_side_plane_is_read_where_a_row_has_one(read_text):
         "RFS1 (%),RFS2 (%)\n0.3491,0.1005\n",
         "rfs1,rfs2\n[%],[%]\n0.3491,0.1005\n",
         "rfs1,rfs2\n0.3491%,0.1005%\n",
+        "Shifts in %\nrfs1,rfs2\n0.3491,0.1005\n",
+        "Mode,RFS (%)\n1,0.3491\n2,0.1005\n",
+        "Ref 1 (Hz),rfs1,rfs2\n4.077,0.003491,0.001005\n",
         "rfs1_ppm,rfs2_ppm\n3491,1005\n",
     ],
 )
@@ -163,6 +168,7 @@ def test_a_cut_value_is_not_believed(read_text, told, last):
 def test_modes_may_run_down_the_rows(read_text):
     for text in (
         "Mode,Intact (Hz),Damaged (Hz),Damping (%)\n1,4.077,4.063,0.2\n2,25.55,25.52,0.3\n",
+        ",Intact,Damaged\nMode 1,4.077,4.063\nMode 2,25.55,25.52\n",
         "Case,Mode,Frequency\n1,1,4.077\n1,2,25.55\n2,1,4.063\n2,2,25.52\n",
     ):
         found = [reading.frequencies_hz[:2].tolist() for reading in read_text(text)]

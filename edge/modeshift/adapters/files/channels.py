@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from modeshift.adapters.files.options import ReadOptions, listing, shown
 from modeshift.arrays import Floats
 from modeshift.capture.clock import Timing, timing_of
-from modeshift.capture.ticks import Unwrapper
+from modeshift.capture.ticks import Unwrapper, usual_limit
 from modeshift.errors import InputError
 from modeshift.measurements import Recording
 from modeshift_bridge.labels import Label, Unit, label_of
-from modeshift_bridge.roles import Roles, roles_of, signed
+from modeshift_bridge.roles import SURVEY_ROWS, Roles, roles_of, signed
 from modeshift_bridge.rounding import SIGMA_PER_STEP, form_of
 
 MAX_SAMPLES = 4_000_000
@@ -25,6 +25,7 @@ SLOWEST_HZ = 2.0
 TABLE_ADVICE = "if it is a frequency table, head its columns f1, f2, ... or name them with --column"
 _SHORTEST_RUN = 16
 """Fewer samples between two jumps of the clock have damaged times, as a cut first line has."""
+_BRIEFEST_S = 0.02
 _LARGEST_BARE_C = 200.0
 
 
@@ -201,7 +202,14 @@ def _timed(
             f"its rows are {1 / clock.rate_hz:.4g} s apart, too slow for a recording; "
             + TABLE_ADVICE
         )
+    if clock.tick_s < 1 and len(ticks) < _BRIEFEST_S * clock.rate_hz and (ticks % 1).any():
+        raise InputError(
+            f"its times span only {len(ticks) / clock.rate_hz:.2g} s; if {ticks[-1]:.3f} has a "
+            "separator of thousands, save the file without them"
+        )
     times_s, jumps = clock.seconds(ticks)
+    if ticks[1] - ticks[0] > usual_limit(np.diff(ticks[1:SURVEY_ROWS])) > 0:
+        times_s[0] = np.nan  # The first line has lost its leading digits.
     for start, end in pairwise([0, *jumps, len(ticks)] if jumps else []):
         if end - start < _SHORTEST_RUN:
             times_s[start:end] = np.nan

@@ -27,7 +27,7 @@ _BLOCK_ROWS = 20_000
 _TIME_OF_DAY = re.compile(r"(?:(\d\d?):)?(\d\d):(\d\d(?:[.,:]\d+)?)")
 _SETTING = re.compile(
     r"(?:(?P<rate>sampl\w*[ _]?(?:rate|freq\w*)|\bfs|\bodr|\b(?<!baud )rate)"
-    r"|sampl\w*[ _]?(?:interval|period)|increment|delta_?x|\bdt)"
+    r"|sampl\w*[ _]?(?:interval|period)|increment|\btinc|delta_?x|\bdt)"
     r"(?P<before>(?:ch\d:|\W|_|k?hz|[mu]?s){0,12})(?P<value>\d+(?:\.\d+)?(?:e[-+]?\d\d?)?)"
     r"\W?(?P<after>\w*)",
     re.IGNORECASE,
@@ -58,7 +58,7 @@ def _sensor_lines(sheet: Sheet, heading: Heading | None) -> Contents | None:
     if layout is None or 2 * agreeing < len(top[::3]):
         return None
     names = list(layout.names)
-    is_labelled = any(names[layout.is_stamped :])
+    is_labelled = any(names[layout.is_stamped :]) or "->" in top[-1]
     if heading and any(heading.names):
         given = [""] * (len(names) - len(heading.names) == 1 and layout.is_stamped) + heading.names
         if len(given) == len(names):
@@ -94,7 +94,7 @@ def _may_be_grouped(table: Floats) -> bool:
         sizes = np.abs(column[np.isfinite(column)])
         is_whole = sizes == sizes.round()
         whole, broken = sizes[is_whole], sizes[~is_whole]
-        if whole.size and broken.size and broken.min() > 1 and whole.max() > broken.max():
+        if whole.size and broken.size and 1 < broken.min() <= broken.max() < whole.max() < 1000:
             return True
     return False
 
@@ -155,7 +155,7 @@ def _cells(sheet: Sheet, heading: Heading) -> Contents:
         )
         if is_clock:
             table[:, index], names[index] = list(map(_seconds_of_day, cells)), STAMP_NAME
-        elif is_numeric[index] or label_of(names[index]).quantity in ("acceleration", "time"):
+        elif is_numeric[index] or label_of(names[index]).quantity == "acceleration":
             numbers = numbers_of(cells, decimal)
             table[:, index], names[index] = numbers.values, f"{names[index]} {numbers.unit}".strip()
             if is_numeric[index] or label_of(names[index]).is_plain:

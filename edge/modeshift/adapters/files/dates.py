@@ -9,9 +9,10 @@ from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 import numpy as np
 
 from modeshift.adapters.files.numbers import MISSING, numbers_of, quoted
+from modeshift.capture.ticks import SPREADSHEET_DAYS
 
 CLOCK = re.compile(
-    r"(?<![\d:+])(\d\d?):(\d\d)(?::(\d\d)([.,]\d+)?)?(?:\s*([ap])\.?m\b\.?)?"
+    r"(?<![\d:+])(\d\d?)[:h](\d\d)(?::(\d\d)([.,]\d+)?)?(?:\s*([ap])\.?m\b\.?)?"
     r"(?:\s*(Z|UTC|GMT)\b)?(?:\s*([-+]\d\d?(?::?\d\d)?)\b)?(?: \(.*\))?",
     re.IGNORECASE,
 )
@@ -22,8 +23,7 @@ DATE = re.compile(
 _ZONE = re.compile(r"(?:UTC|GMT)\s*([-+]\d\d?(?::?\d\d)?)", re.IGNORECASE)
 _UNIX, _EXCEL = datetime(1970, 1, 1, tzinfo=UTC), datetime(1899, 12, 30)
 _UNIX_RANGE_S = (6.3e8, 4.1e9)
-_EXCEL_RANGE_DAYS = (32_874, 73_051)
-"""Both are the years 1990 to 2099, outside which a number is taken for an elapsed time."""
+"""The years 1990 to 2099, outside which a number is taken for an elapsed time."""
 
 
 class DateError(ValueError):
@@ -76,7 +76,7 @@ def _numeric(texts: list[str], zone: tzinfo) -> list[datetime | None] | None:
         if _UNIX_RANGE_S[0] < low / per_s and high / per_s < _UNIX_RANGE_S[1]:
             seconds = (values / per_s).tolist()
             return [_UNIX + timedelta(seconds=s) if s == s else None for s in seconds]
-    if _EXCEL_RANGE_DAYS[0] < low and high < _EXCEL_RANGE_DAYS[1] and not unit:
+    if SPREADSHEET_DAYS[0] < low and high < SPREADSHEET_DAYS[1] and not unit:
         seconds = (values * 86_400).round().tolist()
         return [_in_utc(_EXCEL + timedelta(seconds=s), zone) if s == s else None for s in seconds]
     return [None] * len(texts)

@@ -3,15 +3,24 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, zip_longest
 from typing import NamedTuple
 
 from modeshift.adapters.files.dates import CLOCK, DATE
 from modeshift.adapters.files.numbers import is_number
 from modeshift.adapters.files.sheets import Row, Sheet
 from modeshift.errors import InputError
-from modeshift_bridge.labels import label_of
+from modeshift_bridge.labels import label_of, unit_words
 from modeshift_bridge.layout import STAMP
+
+DIMENSIONS = {
+    "f": "frequency",
+    "side": "frequency",
+    "rfs": "fraction",
+    "side_rfs": "fraction",
+    "temperature": "temperature",
+}
+"""Of the units that a table's quantities come in."""
 
 
 class Heading(NamedTuple):
@@ -31,8 +40,20 @@ def find_heading(sheet: Sheet) -> Heading | None:
         below = sheet.head[top + 1 : top + 2]
         rows = 2 if below and _is_units(below[0].cells) else 1
         above = sheet.head[: top + rows]
-        return Heading(_names(above[top:]), above[-1].line + 1, above)
+        names = _names(above[top:])
+        return Heading(
+            _with_units(names, above[top - 1].cells) if top else names, above[-1].line + 1, above
+        )
 
+    heading = _above_values(sheet)
+    if heading:
+        firsts = [row.cells[0] for row in sheet.head if row.line >= heading.first_line][:2]
+        if [label_of(cell)[::2] for cell in firsts] == [("f", 1), ("f", 2)]:
+            heading.names[0] = "mode"  # The rows are called f1, f2 or Mode 1, Mode 2.
+    return heading
+
+
+def _above_values(sheet: Sheet) -> Heading | None:
     values = [frozenset(i for i, c in enumerate(row.cells) if _is_value(c)) for row in sheet.head]
     usual = Counter(filter(None, values))
     if not usual:
@@ -137,6 +158,18 @@ def _is_units(cells: list[str]) -> bool:
     if any(label_of(unit).is_plain and unit for unit in units if len(unit) > 1):
         return False
     return any(label_of(f"temp ({unit})").unit for unit in units if not unit[:1].isdecimal())
+
+
+def _with_units(names: list[str], upper: list[str]) -> list[str]:
+    """Units from the row above, where one cell such as `Shifts in %` may span many columns."""
+    joined, unit = [], ""
+    for name, cell in zip_longest(names, upper[: len(names)], fillvalue=""):
+        if cell.strip():
+            unit = "" if re.search(r"\d", cell) else unit_words(cell)
+        label, given = label_of(name), label_of(unit).unit
+        fits = given and not label.unit and given.dimension == DIMENSIONS.get(label.quantity or "")
+        joined.append(f"{name} ({unit})" if fits else name)
+    return joined
 
 
 def _is_remark_sign(name: str) -> bool:

@@ -7,7 +7,7 @@ from modeshift.adapters.files.options import listing, shown
 from modeshift.adapters.files.sheets import Row, Sheet
 from modeshift.arrays import MODES
 from modeshift.errors import InputError
-from modeshift_bridge.labels import label_of, words
+from modeshift_bridge.labels import label_of, unit_words, words
 
 
 def widened(
@@ -49,13 +49,9 @@ def widened(
         for source in sources:
             cells = [block[m].cells[source] if m in block else "" for m in wanted]
             wide.append(Row(first.line, cells + [first.cells[i] for i in kept]))
-    # The new headings carry on the old one's unit, which is its last word or two.
-    endings = [" ".join(words(names[sources[0]])[-count:]) for count in (1, 2)]
-    own = labels[sources[0]].unit
-    unit = next((end for end in endings if label_of(end).unit and label_of(end).unit == own), "")
     if len({labels[source].unit for source in sources} - {None}) > 1:
         raise InputError(f"{sheet.path}: the columns of frequencies are in different units")
-    heads = [f"{kind}{mode} {unit}".strip() for mode in wanted]
+    heads = [f"{kind}{mode} {unit_words(names[sources[0]])}".strip() for mode in wanted]
     note = f"the modes run down {listing([shown(names)[source] for source in sources])}"
     return heads + [f"{names[i]} ignored" if labels[i].mode else names[i] for i in kept], wide, note
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from modeshift.adapters.files.dates import CLOCK, DATE, DateError, moments_of, with_date
-from modeshift.adapters.files.heading import Heading, cut_cell, data_rows
+from modeshift.adapters.files.heading import DIMENSIONS, Heading, cut_cell, data_rows
 from modeshift.adapters.files.long_tables import widened
 from modeshift.adapters.files.numbers import (
     Numbers,
@@ -33,6 +33,7 @@ _SUMMARY = re.compile(
     r"|st(an)?d\w*\W*(dev\w*)?|count)\W*",
     re.IGNORECASE,
 )
+_UNIX_TIME = re.compile(r"1\d{9}(\d{3})?([.,]\d+)?")
 _KELVIN = (200.0, 400.0)
 
 
@@ -83,7 +84,7 @@ def read_table(
 
     columns = _Columns(sheet, names, rows, heading.first_line - 1)
     columns.keep_beam(beam_name)
-    kind = "f" if columns.having("f") else "rfs"
+    kind = columns.kind()
     values, sigmas = columns.modes(kind)
     times, celsius = columns.times(options.date_order), columns.temperatures()
     extra = {name: columns.named(name) for name in further}
@@ -142,6 +143,12 @@ class _Columns:
         found = [i for i, label in enumerate(self._labels) if label.quantity in quantities]
         return sorted(found, key=lambda index: not self._labels[index].is_plain)
 
+    def kind(self) -> str:
+        """`f` or `rfs`. Shifts go before frequencies that may be others, such as `Ref 1 (Hz)`."""
+        found = [self._labels[index] for index in self.having("f", "rfs")]
+        best = [label.quantity for label in found if label.is_plain == found[0].is_plain]
+        return "f" if "f" in best else "rfs"
+
     def notes(self) -> list[str]:
         unused = [
             name
@@ -181,7 +188,7 @@ class _Columns:
         texts: list[Sequence[str]] = [["nan"] * len(self.rows)] * (2 * MODES)
         for place, index in places.items():
             numbers = self._numbers(index, decimal)
-            unit = self._unit(index, numbers, "frequency" if kind == "f" else "fraction")
+            unit = self._unit(index, numbers, DIMENSIONS[kind])
             values[:, place], texts[place], scales[place] = (
                 numbers.values,
                 numbers.texts,
@@ -256,7 +263,7 @@ class _Columns:
     def times(self, order: str | None) -> list[datetime | None]:
         """From a column named as the time or, in any language, one that holds dates."""
         named = [index for index in self.having("time") if self._example(index)]
-        others = [index for index in self.having(None, "T") if DATE.match(self._example(index))]
+        others = [index for index in self.having(None, "T") if self._holds_dates(index)]
         clocks = [i for i in named + self.having(None) if CLOCK.fullmatch(self._example(i))]
         dated = [index for index in named + others if index not in clocks]
         for index in dated or [index for index in clocks if self._labels[index].is_plain]:
@@ -286,6 +293,12 @@ class _Columns:
             raise InputError(f"{self._sheet.path}: the table needs exactly one column {name}")
         self._use(name, *found)
         return self._numbers(found[0]).values
+
+    def _holds_dates(self, index: int) -> bool:
+        """A serial number may be as large as a Unix time, but it does not change."""
+        example = self._example(index)
+        is_unix = _UNIX_TIME.fullmatch(example) and example != self.rows[-1].cells[index].strip()
+        return bool(is_unix or DATE.match(example))
 
     def _cells(self, index: int) -> list[str]:
         return [row.cells[index] for row in self.rows]
