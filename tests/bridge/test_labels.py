@@ -7,7 +7,8 @@ from modeshift_bridge.rounding import Rounding, form_of
 
 MEANINGS = {
     "time": "t|time_s|Time (ms)|Zeit [s]|Tempo (s)|Temps (s)|timestamp|millis|Datum|Aika (s)|t/s",
-    "acceleration": "ax|accel 50 Hz|accX|AcX|gFx|X|accel_g|Aceleração z (m/s²)|Linear Acceleration x (m/s^2)",
+    "acceleration": "ax|accel 50 Hz|accX|AcX|gFx|X|"
+    "accel_g|Aceleração z (m/s²)|Linear Acceleration x (m/s^2)",
     "temperature": "temp|tempC|T (°C)|Temperatur (°C)|Température|Temperature (ºC)|Lämpö [°C]|Tmp",
     "other": "x (rad/s)|GyX|gyro_x|Force (N)|AngleX(°)|cpu_temp|f1_sigma|sample_rate_hz",
     "f": "f1|F2 (Hz)|f_1|freq_3|Mode 1 (Hz)|1st mode|Eigenfrequenz 2|Peak 1 [Hz]|f1hz|f01",
