@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from modeshift.arrays import Floats
-from modeshift.spectra.peaks import Bins, Complexes, Indices
+from modeshift.spectra.peaks import Bins, Complexes, Indices, fast_lengths
 
 Array = NDArray[Any]
 
@@ -18,17 +18,20 @@ LEAST_REACH = 7, 4
 class Bands:
     """An array is (peaks,), or else (bins,) with the bins of one peak after those of another."""
 
-    def __init__(self, spectra: Bins, channels: Indices, poles: Complexes) -> None:
+    def __init__(self, spectra: Bins, channels: Indices, poles: Complexes, is_narrow: bool) -> None:
         centres, widths = poles.real, poles.imag.clip(0)
         apart = np.abs(centres[:, None] - centres)
         apart[(channels[:, None] != channels) | np.eye(poles.size, dtype=bool)] = np.inf
         usual, least = (bins + many * widths for bins, many in (USUAL_REACH, LEAST_REACH))
-        self.reach: Floats = np.clip(apart.min(axis=1) / 2, least, usual)
+        self.reach: Floats = least if is_narrow else np.clip(apart.min(axis=1) / 2, least, usual)
         first = np.maximum(centres - self.reach, centres / 3).round().astype(int).clip(1)
         last = np.minimum(centres + self.reach, spectra.shape[1] - 2).round().astype(int)
-        self.counts = last - first + 1
+        self.counts = fast_lengths(last - first + 1)
+        first += (last - first + 1 - self.counts) // 2
+        self.freedom = np.maximum(self.counts - 4.0, 1)
+        """The bins less the complex unknowns that are fitted to them."""
         self.starts = np.cumsum(self.counts) - self.counts
-        self.slices = [slice(a, a + n) for a, n in zip(self.starts, self.counts, strict=True)]
+        self.slices = list(map(slice, self.starts.tolist(), (self.starts + self.counts).tolist()))
         self.indices = np.arange(self.counts.sum()) + self.spread(first - self.starts)
         self.positions = self.indices.astype(float)
         self.values = spectra[self.spread(channels), self.indices].astype(complex)

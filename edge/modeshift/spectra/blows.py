@@ -5,13 +5,14 @@ still rings, shows as a moment that the slow motion before it does not predict.
 """
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
+from modeshift.arrays import Floats
 from modeshift.spectra.conditioning import MIN_SAMPLES, Signal, Singles
 
 BLOCK_S = 0.02
 RISE = 4.0
 """Rise in the energy of the steps, over anything in the last period, that marks a hard blow."""
+CONTACT_BLOCKS = 30
 SURPRISE = 50.0
 """Squared error of prediction, over that of the last period, that marks a soft blow."""
 SAMPLES_A_PERIOD = 8
@@ -58,35 +59,50 @@ def _hard_blows(values: Singles, block: int, period: int) -> list[tuple[int, int
         return []
     # One wild sample fills at most two blocks, whereas ringing lasts.
     lasting = np.minimum(np.minimum(energy[:-2], energy[1:-1]), energy[2:])
-    least = max(RISE * np.median(energy), FAINTEST * lasting.max())
+    least = max(RISE * _middle(energy), FAINTEST * lasting.max())
     memory = max(4, period // block + 1)
+    rises = lasting > np.maximum(least, RISE * np.append([0, 0], energy[:-4]))
     blows: list[tuple[int, int]] = []
-    for index in np.flatnonzero(lasting > least).tolist():
+    for index in np.flatnonzero(rises).tolist():
         first = max(0, index - 1)
         is_new = not blows or first * block > blows[-1][1]
         if is_new and lasting[index] > RISE * energy[max(0, first - memory) : first].max(initial=0):
             near = np.abs(steps[:, first * block : (index + 2) * block]).max(axis=0)
-            blows.append(
-                (first * block, first * block + 1 + int(np.argmax(near > 0.4 * near.max())))
-            )
+            onset = 1 + int(np.argmax(near > 0.4 * near.max()))
+            free = max(onset, _contact(energy[first:], memory) * block)
+            blows.append((first * block, first * block + free))
     return blows
 
 
+def _contact(energy: Floats, memory: int) -> int:
+    """For how many of the blocks from a blow on the beam was still being knocked or rubbed.
+
+    Contact ends abruptly, whereas a ring-down fades no faster in the end than it did before.
+    """
+    for end in range(CONTACT_BLOCKS, 4, -1):
+        if end + memory < energy.size and energy[end - 2] > RISE * energy[end]:
+            fading = max(1, energy[end - 4] / energy[end - 2])
+            if energy[end - 4 : end - 1].min() > RISE * fading * energy[end : end + memory].max():
+                return end
+    return 0
+
+
 def _soft_blows(signal: Signal, block: int) -> list[tuple[int, int]]:
-    """As `_hard_blows`, from the means of blocks of samples."""
+    """As `_hard_blows`, from the sums of blocks of samples."""
     count = signal.missing.size // block
-    slow = signal.values[:, : count * block].reshape(-1, count, block).mean(axis=2).astype(float)
     if count < 4 * SAMPLES_A_PERIOD:
         return []
-    lagged = sliding_window_view(slow, ORDER + 1, axis=1).reshape(-1, ORDER + 1)
-    past, present = lagged[:, :-1], lagged[:, -1]
+    blocks = signal.values[:, : count * block].reshape(-1, count, block)
+    slow = np.einsum("abi->ab", blocks).astype(float)
+    lagged = np.array([slow[:, lag : count - ORDER + lag].ravel() for lag in range(ORDER + 1)])
+    past, present = lagged[:-1], lagged[-1]
     squares = np.ones(present.size)
     for _ in range(2):  # the second time without the blows, which spoil the prediction
-        trusted = past.T * (squares <= 2 * squares.mean())
-        weights = np.linalg.lstsq(trusted @ past, trusted @ present, rcond=None)[0]
-        squares = (present - past @ weights) ** 2
+        trusted = past * (squares <= 2 * squares.mean())
+        weights = np.linalg.solve(trusted @ past.T + 1e-12 * np.eye(ORDER), trusted @ present)
+        squares = (present - weights @ past) ** 2
     errors = squares.reshape(len(slow), -1).sum(axis=0)
-    least = max(SURPRISE * np.median(errors), FAINTEST * np.max(slow**2))
+    least = max(SURPRISE * _middle(errors), FAINTEST * np.max(slow**2))
     blows: list[tuple[int, int]] = []
     for index in np.flatnonzero(errors > least).tolist():
         # A push takes a moment, so the block before this one may already hold part of it.
@@ -97,3 +113,8 @@ def _soft_blows(signal: Signal, block: int) -> list[tuple[int, int]]:
         if is_new and earlier.size and errors[index] > SURPRISE * earlier.mean() and not is_guessed:
             blows.append((before, after))
     return blows
+
+
+def _middle(values: Floats) -> float:
+    """The median, without the checks that take NumPy's longer than the sorting."""
+    return float(np.sort(values)[values.size // 2])

@@ -5,6 +5,7 @@ contact or a swing so wide that it detunes the beam, and the pole is then measur
 """
 
 from dataclasses import replace
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,8 @@ BENT = 11.0
 """Noise alone gives this much evidence of a bend once in 60,000 times."""
 DISTURBED = 4.0
 """Unevenness of the noise that makes a later start worth trying."""
+FAINT = 0.1
+"""Share of the amplitude of a wide swing that its distortion products stay below."""
 LATER_STARTS = (1 / 128, 1 / 32, 1 / 12, 1 / 5, 2 / 5)
 EXTRAPOLATION_DOUBT = 0.5
 """Share of the shift to vanishing amplitude that counts as standard error.
@@ -43,7 +46,8 @@ class Fit:
 
     def __init__(self, step: Step) -> None:
         self.step = step
-        self.unevenness = doubts.unevenness(step)
+        self.history = doubts.History(step)
+        self.unevenness = self.history.unevenness()
         self.bend = doubts.bend(step)
         self.snr = step.snr / np.sqrt(self.unevenness)
 
@@ -53,55 +57,82 @@ class Fit:
         decays = poles.imag > np.maximum(least, 3 * step.sigma * np.sqrt(self.unevenness))
         sustained_width = 2 * np.pi * step.new.knees**2 / step.snr**2
         self.is_steady: Flags = ~decays & (sustained_width < np.maximum(least, BLUR))
-        self.is_ring_down: Flags = ~self.is_steady & (step.free_share > 0.5) & (self.snr > MIN_SNR)
+        fades = (step.free_share > 0.5) | (self.history.opening_share() > 0.85)
+        self.is_ring_down: Flags = fades & ~self.is_steady & (self.snr > MIN_SNR)
         self.is_bent: Flags = self.is_ring_down & (self.bend.evidence > BENT)
         self.is_disturbed = self.is_bent | (self.is_ring_down & (self.unevenness > DISTURBED))
 
     def measured(self, is_bent: Flags) -> Measured:
         """The poles with their errors. The bent ones are carried to vanishing amplitude."""
         step = self.step
-        tilt_shift, tilt_factor = doubts.tilt(step) if step.old.knees.any() else (0.0, 1.0)
         shift = np.where(is_bent, self.bend.shift, 0)
-        factor = self.unevenness * tilt_factor * np.where(is_bent, self.bend.variance_factor, 1)
-        doubt = EXTRAPOLATION_DOUBT * np.abs(shift.real)
-        return Measured(step.new.poles + shift + tilt_shift, step.sigma * np.sqrt(factor), doubt)
+        factor = self.unevenness * np.where(is_bent, self.bend.variance_factor, 1)
+        is_forced = step.old.knees > 0
+        if is_forced.any():
+            if (is_shaken := is_forced & ~self.is_ring_down & ~self.is_steady & ~is_bent).any():
+                calm_shift, calm_factor = self.history.calmed()
+                shift += np.where(is_shaken, calm_shift, 0)
+                factor = np.where(is_shaken, calm_factor, factor)
+            tilt_shift, tilt_factor = doubts.tilt(step)
+            shift, factor = shift + tilt_shift, factor * tilt_factor
+        # What looks like a force on a ring-down may be a bend or a hidden pole that is too slight
+        # to prove.
+        may_be_bent = is_bent | (is_forced & self.is_ring_down & (self.bend.evidence > BENT / 3))
+        doubt = EXTRAPOLATION_DOUBT * np.abs(self.bend.shift.real) * may_be_bent
+        return Measured(step.new.poles + shift, step.sigma * np.sqrt(factor), doubt)
 
 
 def with_hidden_poles(fit: Fit, bins: Bins, length: int) -> Fit:
     """The fit with a second pole beside each one that then leaves nothing but noise."""
     step, known = fit.step, fit.step.new
-    is_suspect = fit.is_disturbed | (step.free_share > 0.9) & ~fit.is_steady & (known.knees > 0)
-    suspects = np.flatnonzero(is_suspect)
+    # Wind forces every mode, so a force on only a few is more likely a misfit.
+    is_forced = known.knees > 0
+    is_odd = (is_forced.mean() < 0.4) | (fit.is_ring_down & (step.free_share > 0.9))
+    suspects = np.flatnonzero(fit.is_disturbed | (is_forced & is_odd)).tolist()
+    pairs = {peak: pair for peak in suspects if (pair := _as_two_poles(step, peak))}
     for _ in range(2):  # the second time with only those that proved genuine
-        if not suspects.size:
+        if not pairs:
             break
-        hidden = np.array([_greatest_error(step, peak) for peak in suspects.tolist()])
-        guess = known.joined(Poles.guess(Peaks(known.channels[suspects], hidden)))
-        if not (better := fit_poles(bins, length, guess)):
+        others = known.only(np.setdiff1d(np.arange(known.poles.size), list(pairs)))
+        if not (better := fit_poles(bins, length, reduce(Poles.joined, pairs.values(), others))):
             break
         trial = Fit(better)
-        is_clean = ~trial.is_disturbed & (better.new.knees == 0)
-        # A second pole at the very same frequency is how a slight bend looks.
-        is_genuine = is_clean[better.new.nearest(known.only(suspects))]
-        apart = np.abs(better.new.poles.real - known.poles.real[suspects, None])
-        is_inside = apart < known.poles.imag[suspects, None] / 2
-        is_genuine &= (is_inside & (better.new.channels == known.channels[suspects, None])).sum(
-            1
-        ) < 2
-        if is_genuine.all():
+        is_clean = ~trial.is_disturbed & (better.new.knees < better.bands.reach / 4)
+        genuine = {
+            peak: pair for peak, pair in pairs.items() if is_clean[better.new.nearest(pair)].all()
+        }
+        if len(genuine) == len(pairs):
             return trial
-        suspects = suspects[is_genuine]
+        pairs = genuine
     return fit
 
 
-def _greatest_error(step: Step, peak: int) -> complex:
-    """A guess at a pole where the most is left over in the band of a peak."""
-    band, width = step.bands.slices[peak], max(step.new.poles[peak].imag, 0.5)
-    power = squared(step.errors[band]) / (squared(step.offsets[band]) + 4 * width**2)
-    span = min(2 * round(width) + 1, power.size)
-    return (
-        step.bands.positions[band][np.convolve(power, np.ones(span), "same").argmax()] + 1j * width
-    )
+def _as_two_poles(step: Step, peak: int) -> Poles | None:
+    """The band of a peak as a ratio of polynomials with two poles, if that fits far better."""
+    band, centre = step.bands.slices[peak], step.new.poles[peak].real
+    x, values = step.bands.positions[band] - centre, step.bands.values[band]
+    if x.size < 16:
+        return None
+    design = np.column_stack([x * values, values, np.vander(x, 4)])
+    roots = np.full(2, 1j * step.new.poles[peak].imag)
+    for _ in range(5):  # Sanathanan and Koerner's iteration
+        weights = np.prod(squared(x - roots[:, None]) + BLUR**2, axis=0) ** -0.5
+        weighted = design * weights[:, None]
+        scales = np.linalg.norm(weighted, axis=0) + 1e-300
+        solution = (
+            np.linalg.lstsq(weighted / scales, weights * x**2 * values, rcond=None)[0] / scales
+        )
+        roots = np.roots([1, -solution[0], -solution[1]]).astype(complex)
+    noise = np.mean(squared(weights * (x**2 * values - design @ solution)))
+    before = np.mean(squared(step.errors[band]) / (squared(step.offsets[band]) + BLUR**2))
+    # A second pole at the very same frequency is how a slight bend looks.
+    is_distinct = abs(roots[0].real - roots[1].real) > max(1, roots.imag.min() / 2)
+    is_inside = (np.abs(roots) < x.max()).all() and roots.imag.min() > -0.5
+    if not (is_distinct and is_inside and x.size * np.log(before / (noise + 1e-300)) > 2 * BENT):
+        return None
+    starts = np.polyval(solution[2:], roots) / (roots - roots[::-1])
+    channels = step.new.channels[[peak, peak]]
+    return Poles(channels, centre + roots, starts, np.zeros(2), np.full(2, noise + 1e-300))
 
 
 def measure_again(fit: Fit, values: Singles) -> Measured:
@@ -109,37 +140,54 @@ def measure_again(fit: Fit, values: Singles) -> Measured:
     best = fit.measured(fit.is_bent)
     if not fit.is_disturbed.any():
         return best
-    # The widest swing detunes the other modes too, which fade too soon to show it.
-    widest = np.argmax(fit.step.energy * fit.is_bent)
-    detuning = best.doubt[widest] / best.poles[widest].real * best.poles.real
-    detuning[widest] = 0
-
+    shared = _doubt_from_widest_swing(fit, best)
     first, whole = fit.step.new, values.shape[1]
+    dissent = np.zeros(first.poles.size)
     for share in LATER_STARTS:
         length = fast_length(int(whole * (1 - share)))
         scale = length / whole
         still_rings = np.exp(-2 * np.pi * first.poles.imag.clip(0) * (1 - scale)) > 0.01
         if length < SHORTEST or not (fit.is_disturbed & still_rings).any():
             break
-        guess = Poles.guess(Peaks(first.channels, first.poles * scale)).only(still_rings)
+        guess = Poles.guess(Peaks(first.channels, first.poles * scale, np.sqrt(fit.snr))).only(
+            still_rings
+        )
         if step := fit_poles(transform(values[:, -length:]), length, guess):
-            _keep_better(best, fit, Fit(step), scale)
-    shared = np.minimum(detuning, best.poles.imag.clip(0) / 2)
-    return best._replace(doubt=np.hypot(best.doubt, shared))
+            _keep_better(best, dissent, fit, Fit(step), scale)
+    return best._replace(doubt=np.hypot(np.maximum(best.doubt, dissent), shared))
 
 
-def _keep_better(best: Measured, fit: Fit, later: Fit, scale: float) -> None:
-    """Update `best` from a fit to the last `scale` of the signal."""
+def _doubt_from_widest_swing(fit: Fit, measured: Measured) -> Floats:
+    """A swing that detunes its own mode detunes the others, which fade too soon to show it.
+
+    It also splits the faint, faster modes into sidebands, of which the fit may have caught any.
+    """
+    centres, half_widths = measured.poles.real, measured.poles.imag.clip(0)
+    if not fit.is_bent.any():
+        return 0 * centres
+    widest = np.argmax(fit.step.energy * fit.is_bent)
+    amplitudes = np.abs(fit.step.ring_downs)
+    is_split = (centres > centres[widest]) & (amplitudes < FAINT * amplitudes[widest])
+    detuning = np.where(is_split, np.inf, measured.doubt[widest] / centres[widest] * centres)
+    detuning[widest] = 0
+    return np.minimum(detuning, half_widths / 2)
+
+
+def _keep_better(best: Measured, dissent: Floats, fit: Fit, later: Fit, scale: float) -> None:
+    """Update `best` from a fit to the last `scale` of the signal.
+
+    `dissent` is by how much a later but noisier measurement contradicts it.
+    """
     first = fit.step.new
     found = replace(later.step.new, poles=later.step.new.poles / scale)
     peaks = first.nearest(found)
     poles, noise, doubt = (part / scale for part in later.measured(fit.is_bent[peaks]))
     errors = np.hypot(noise, doubt)
     is_same = np.abs(found.poles - first.poles[peaks]) < 1 + 3 * first.poles.imag[peaks]
-    is_usable = fit.is_disturbed[peaks] & is_same & (later.snr > 2 * MIN_SNR)
-    # The later is the nearer to vanishing amplitude, so where they disagree the earlier is off.
-    beyond = np.abs(poles.real - best.poles.real[peaks]) - 2 * errors
-    np.maximum.at(best.doubt, peaks[is_usable], beyond[is_usable])
+    is_usable = fit.is_disturbed[peaks] & is_same & ~later.is_steady & (later.snr > 2 * MIN_SNR)
     is_better = is_usable & (errors < np.hypot(best.noise, best.doubt)[peaks])
     for kept, new in zip(best, (poles, noise, doubt), strict=True):
         kept[peaks[is_better]] = new[is_better]
+    dissent[peaks[is_better]] = 0
+    beyond = np.abs(poles.real - best.poles.real[peaks]) - 2 * errors
+    np.maximum.at(dissent, peaks[is_usable], beyond[is_usable])

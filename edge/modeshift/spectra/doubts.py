@@ -9,11 +9,15 @@ from modeshift.spectra.bands import squared
 from modeshift.spectra.peaks import Complexes
 from modeshift.spectra.poles import Step
 
-TILT = 1.5, 1.5
+TILT = 2.2, 1.5
 """Mean and spread of the power of frequency by which the skirts of a forced peak slope.
 
 A white force gives 3 in acceleration and -1 in strain, and the force of wind falls by 5/3.
 """
+
+
+GUST_SAMPLES = 33
+"""How many values of the force its strength at one time is judged from."""
 
 
 class Bend(NamedTuple):
@@ -39,7 +43,7 @@ def bend(step: Step) -> Bend:
     own = force - bands.spread(shared) * step.slopes
     size = bands.total(weights * squared(own)) + 1e-300
     amount = bands.total(weights * own.conj() * step.errors) / size
-    evidence = squared(amount) * size / step.new.noise
+    evidence = squared(amount) * size / step.scatter
     return Bend(
         evidence,
         -np.multiply(amount, shared, dtype=complex),
@@ -56,7 +60,7 @@ def tilt(step: Step) -> tuple[Floats, Floats]:
     centre = bands.total(forced_share**2 * along) / (bands.total(forced_share**2) + 1e-30)
     by_tilt = forced_share * (along - bands.spread(centre)) / bands.spread(step.old.poles.real)
     by_frequency = forced_share * 2 * along / (squared(step.offsets) + 1)
-    excess = step.weights * squared(step.errors) / bands.spread(step.new.noise) - 1
+    excess = step.weights * squared(step.errors) / bands.spread(step.scatter) - 1
     shared = bands.total(by_tilt * by_frequency)
     lean = shared * step.sigma**2
     precision = np.maximum(bands.total(by_tilt**2) - shared * lean, 0) + 1 / spread**2
@@ -64,18 +68,49 @@ def tilt(step: Step) -> tuple[Floats, Floats]:
     return -lean * power, 1 + shared * lean / precision
 
 
-def unevenness(step: Step) -> Floats:
-    """The noise at the times when each pole was measured over its average, if more than chance.
+class History:
+    """A fit's errors, and their slopes against each pole, as they run in time.
 
-    The model's noise is steady. A knock, a gust and the jitter of a clock are not.
+    The model's force and noise are steady. A knock, a gust and the jitter of a clock are not.
     """
-    whitened = np.stack([step.errors, step.slopes]) * np.sqrt(step.weights)
-    ratios = np.ones(step.sigma.size)
-    for peak, band in enumerate(step.bands.slices):
-        size = 1 << int(band.stop - band.start - 1).bit_length()
-        errors, leverage = squared(np.fft.ifft(whitened[:, band], size))
-        leverage /= leverage.sum() + 1e-300
-        ratio = errors @ leverage / (errors.mean() + 1e-300)
-        if ratio > 1 + 3 * np.sqrt(leverage @ leverage):
-            ratios[peak] = ratio
-    return ratios
+
+    def __init__(self, step: Step) -> None:
+        self._bands = bands = step.bands
+        whitened = np.array([step.errors, step.slopes]) * np.sqrt(step.weights)
+        in_time = np.hstack([np.fft.ifft(whitened[:, band]) for band in bands.slices])
+        self._errors, self._slopes = in_time
+        self._noise, self._leverage = squared(in_time) + 1e-300
+
+    def unevenness(self) -> Floats:
+        """The noise while each pole was measured over its average, if that is more than chance."""
+        bands = self._bands
+        shares = self._leverage / bands.spread(bands.total(self._leverage))
+        ratios = bands.total(self._noise * shares) * bands.counts / bands.total(self._noise)
+        return np.where(ratios > 1 + 3 * np.sqrt(bands.total(shares**2)), ratios, 1)
+
+    def opening_share(self) -> Floats:
+        """How much of what is known of each pole comes from the first quarter of the time."""
+        bands = self._bands
+        moments = np.arange(self._leverage.size) - bands.spread(bands.starts)
+        is_early = 4 * moments < bands.spread(bands.counts)
+        return bands.total(self._leverage * is_early) / bands.total(self._leverage)
+
+    def calmed(self) -> tuple[Floats, Floats]:
+        """The shift in bins, and the factor on the variance, from weighing each moment by its calm.
+
+        A mode that a gust drives says no more than one that a breeze drives, but is far larger.
+        """
+        bands, window = self._bands, np.hanning(GUST_SAMPLES + 2)[1:-1]
+        levels = []
+        for band in bands.slices:
+            wrapped = self._noise[band].take(
+                np.arange(band.stop - band.start + window.size - 1) - window.size // 2, mode="wrap"
+            )
+            levels.append(np.convolve(wrapped, window, "valid"))
+        weights = 1 / np.concatenate(levels)
+        scores = (self._slopes.conj() * self._errors).real
+        plain, weighted = bands.total(self._leverage), bands.total(weights * self._leverage)
+        shift = bands.total(weights * scores) / weighted - bands.total(scores) / plain
+        variance = bands.total(weights**2 * self._leverage * self._noise) / weighted**2
+        variance *= 1 + 6 / GUST_SAMPLES  # since the weights come from the same errors
+        return shift, variance * plain * bands.counts / bands.total(self._noise)

@@ -27,7 +27,7 @@ def estimate_modes(recording: Recording | Response, expected: Expected) -> ModeE
     """The modes near the expected ones, with all the blows of the recording combined."""
     prepared = prepare(recording, expected)
     view, mains, sides = _likeliest_view([prepared], expected)
-    main, side = (results.combined(results.reconciled(blows)) for blows in (mains, sides))
+    main, side = results.combined(mains), results.combined(sides)
     return _estimate(prepared, view.directions, main, side, len(mains))
 
 
@@ -70,7 +70,11 @@ def _likeliest_view(
         (view, [_number(blow, expected) for blow in view.blows])
         for view in views(recordings, expected)
     ]
-    view, blows = max(numbered, key=lambda pair: sum(a.evidence + b.evidence for a, b in pair[1]))
+    evidence = [
+        sum(main.evidence + side.evidence - view.handicap for main, side in blows)
+        for view, blows in numbered
+    ]
+    view, blows = numbered[np.argmax(evidence)]
     return view, [main.modes for main, _ in blows], [side.modes for _, side in blows]
 
 

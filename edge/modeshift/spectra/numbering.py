@@ -46,9 +46,16 @@ DRAWING = Prior(
 BASELINE = Prior(
     0.0,
     0.03,
-    ((0.7, 0.004, 0), (0.2, 0.015, 0), (0.06, 0.05, 0), (0.02, 0.03, -0.15), (0.02, 0.02, 0.12)),
+    (
+        (0.55, 0.0015, 0),
+        (0.2, 0.005, 0),
+        (0.15, 0.015, 0),
+        (0.06, 0.05, 0),
+        (0.02, 0.03, -0.15),
+        (0.02, 0.02, 0.12),
+    ),
 )
-COMMON_RANGE = np.log(0.65), np.log(1.25)
+COMMON_RANGE = np.log([0.65, 1.25])
 
 
 class Numbering(NamedTuple):
@@ -88,8 +95,12 @@ def number_modes(
         folded, weights = folded * folds, weights * none_seen**folds
     others = (strays + distortion)[:, None] + folded
     odds = SEEN_ODDS * _density(np.log(hz)[:, None] - centres[:, None], scales) / others
-    pairings, totals = _pairings(odds)
     weights = weights * np.prod(others / (strays + distortion)[:, None], axis=0)
+    # Most hypotheses are hopeless even if the modes may share lines, and are not summed exactly.
+    bounds = weights * np.prod(1 + odds.sum(axis=1), axis=0)
+    hopeful = bounds > 1e-6 * bounds.max()
+    weights, centres, folded = weights[hopeful], centres[:, hopeful], folded[:, hopeful]
+    pairings, totals = _pairings(odds[..., hopeful])
     evidence = totals @ weights
     chances = pairings @ weights / evidence
 
@@ -111,7 +122,8 @@ def _hypotheses(prior: Prior, may_fold: bool) -> Floats:
     """A grid whose rows are probability, common factor, trend, scatter, and if the sensor folds."""
     grids = []
     for (probability, scatter, trend), folds in product(prior.cases, range(1 + may_fold)):
-        commons = np.arange(*COMMON_RANGE, 1.5 * scatter)
+        # Modes that agree closely have not moved far.
+        commons = np.arange(*COMMON_RANGE.clip(-40 * scatter, 40 * scatter), 1.5 * scatter)
         weights = _density(commons - prior.centre, np.hypot(prior.spread, scatter))
         grids.append(
             np.broadcast_arrays(

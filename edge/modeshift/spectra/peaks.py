@@ -35,6 +35,8 @@ class Peaks(NamedTuple):
     channels: Indices
     poles: Complexes
     """Frequency + i half width."""
+    heights: Floats
+    """Magnitude over that of the noise."""
 
 
 def transform(values: Singles) -> Bins:
@@ -44,17 +46,27 @@ def transform(values: Singles) -> Bins:
 
 
 def fast_length(count: int) -> int:
-    """The greatest length up to `count` that has only small prime factors, for a quick FFT.
+    return int(fast_lengths(np.array(count)))
 
-    SciPy has this too, but importing it would cost the daemon more memory than all its recordings.
+
+def fast_lengths(counts: Indices) -> Indices:
+    """The greatest lengths up to `counts` that have only small prime factors, for quick FFTs.
+
+    SciPy has this too, but the daemon cannot spare the memory that importing SciPy takes.
     """
     lengths = _smooth_numbers()
-    return int(lengths[np.searchsorted(lengths, count, side="right") - 1])
+    return lengths[lengths.searchsorted(counts, side="right") - 1]
 
 
 def find_peaks(values: Singles, bins: Bins) -> Peaks:
     """The peaks in `bins`, which is the transform of `values`, and those of its opening."""
-    channels, poles = summits(cell_power(bins), bins.shape[1])
+    channels, poles, heights = summits(cell_power(bins), bins.shape[1])
+    # In a long signal a tone is far narrower than the cell that it lies in.
+    for peak in np.flatnonzero(poles.imag > 6).tolist():
+        first, last = (round(poles[peak].real + side * 2 * poles[peak].imag) for side in (-1, 1))
+        power = np.abs(bins[channels[peak], max(first, 0) : last]) ** 2
+        if power.max() > power.sum() / 3:
+            poles[peak] = max(first, 0) + power.argmax() + 0.5j
     length = values.shape[1]
     while length // SHORTENING >= SHORTEST:
         length = fast_length(length // SHORTENING)
@@ -65,7 +77,8 @@ def find_peaks(values: Singles, bins: Bins) -> Peaks:
         is_new = ~is_known.any(axis=1)
         channels = np.append(channels, more.channels[is_new])
         poles = np.append(poles, more.poles[is_new] * stretch)
-    return Peaks(channels, poles)
+        heights = np.append(heights, more.heights[is_new])
+    return Peaks(channels, poles, heights)
 
 
 def cell_power(bins: Bins) -> Floats:
@@ -79,7 +92,7 @@ def cell_power(bins: Bins) -> Floats:
     return np.add.reduceat(steps.real**2 + steps.imag**2, edges[:-1], axis=1) / np.diff(edges)
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=32)
 def cell_edges(count: int) -> Indices:
     """The first bin of each cell in a spectrum of `count` bins, and then its last bin."""
     geometric = np.exp(np.arange(0, np.log(count - 1.5), CELL_WIDTH)).astype(np.intp)
@@ -106,7 +119,8 @@ def summits(power: Floats, count: int) -> Peaks:
     order = order[is_peak[order]][:MOST_PEAKS]
     cells = cells[order]
     half_widths = np.sum(near[order].clip(max=1), axis=1) * widths[cells] / np.pi
-    return Peaks(channels[order], (edges[cells] + edges[cells + 1]) / 2 + 1j * half_widths)
+    poles = (edges[cells] + edges[cells + 1]) / 2 + 1j * half_widths
+    return Peaks(channels[order], poles, np.sqrt(clarity[channels[order], cells] * margin[cells]))
 
 
 def _floor(power: Floats) -> Floats:

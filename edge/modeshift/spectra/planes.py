@@ -16,7 +16,7 @@ from modeshift.spectra.peaks import Bins, Complexes, cell_power, summits
 PAIR_REACH = 0.025
 """The two modes of one number on a round member lie within this share of each other."""
 CLEAREST_PEAKS = 12
-TURNED = 3.5
+TURNED = 2.5
 """Standard errors by which a pair must be coupled to be taken as turned from the baseline."""
 
 

@@ -48,8 +48,8 @@ class Poles:
 
     @classmethod
     def guess(cls, peaks: Peaks) -> Self:
-        knees = 3 * np.abs(peaks.poles.imag) + BLUR
-        return cls(*peaks, np.zeros_like(peaks.poles), knees, np.ones(knees.size))
+        knees = (np.abs(peaks.poles.imag) + BLUR) * peaks.heights
+        return cls(peaks.channels, peaks.poles, 0 * peaks.poles, knees, np.ones(knees.size))
 
     def only(self, chosen: Array) -> Self:
         return type(self)(*(part[chosen] for part in vars(self).values()))
@@ -69,6 +69,7 @@ class Step:
     def __init__(self, bands: Bands, old: Poles, length: int) -> None:
         """`length` is the number of samples that were transformed."""
         self.bands, self.old = bands, old
+        self.length = length
         self.offsets = bands.positions - bands.spread(old.poles)
         distances = squared(self.offsets) + BLUR**2
         self.weights = 1 / (distances + bands.spread(old.knees**2))
@@ -85,18 +86,32 @@ class Step:
 
         self.information = bands.total(self.weights * squared(self.slopes)) + 1e-300
         score = bands.total(self.weights * self.slopes.conj() * errors)
-        if old.knees.any() and old.starts.any():
-            score -= self._expected_score(errors)
+        if old.knees.any():
+            score -= self._expected_score(errors, score)
         change = score / self.information
         self.change = change / np.maximum(1, 3 * np.abs(change) / bands.reach)
         self.errors = errors - bands.spread(self.change) * self.slopes
         knees, noise = self._likeliest_forcing(distances)
         starts = starts - self.change * start_slopes
         self.new = Poles(old.channels, old.poles + self.change, starts, knees, noise)
-        self.sigma = np.sqrt(noise / (2 * self.information))
+        self.scatter = bands.total(self.weights * squared(self.errors)) / bands.freedom + 1e-300
+        """The noise by this step's weights, which come from the old knees."""
+        self.sigma = np.sqrt(self.scatter / (2 * self.information))
         """Standard error of either part of each pole."""
         self.energy = bands.total(squared(self.smoothed)) + 1e-300
         self.snr = np.sqrt(2 * self.energy / noise)
+
+    @property
+    def is_settled(self) -> Flags:
+        """Whether a further step would move each pole by well under its standard error."""
+        # A free ring-down converges quadratically. A forced mode about halves its error, and its
+        # frequency hardly depends on its width.
+        size, width = np.abs(self.change), np.maximum(self.new.poles.imag, 0.5)
+        knees = self.new.knees, self.old.knees
+        left = np.where(
+            knees[0] == 0, size**2 / width, np.abs(self.change.real) / 3 + size**2 / width / 4
+        )
+        return (np.maximum(*knees) <= 5 * np.minimum(*knees)) & (left < self.sigma / 2)
 
     @cached_property
     def _unit_ring_downs(self) -> Complexes:
@@ -119,21 +134,39 @@ class Step:
         return np.minimum(free / self.energy, 1)
 
     def _prepare_regression(self) -> None:
-        """The terms are the start, a sloping background, and the two nearest other poles."""
-        bands, old = self.bands, self.old
-        apart = np.abs(old.poles[:, None] - old.poles) + np.diag(np.full(old.poles.size, np.inf))
-        nearest = np.argsort(apart, axis=1)[:, : min(2, old.poles.size - 1)].T
-        self._terms = np.ones((3 + len(nearest), self.offsets.size), complex)
-        self._terms[1], self._terms[2] = self.offsets, self.offsets**2
-        self._terms[3:] = self.offsets / (bands.positions - bands.spread(old.poles[nearest]))
-        self._weighted = self._terms.conj() * self.weights
-        normal = bands.products(self._weighted, self._terms)
-        # A neighbour is about as large here as in its own band, which keeps a far one harmless.
-        sizes = old.starts[nearest] * np.where(old.channels[nearest] == old.channels, 1, CROSS_TALK)
+        """The terms are the start, a sloping background, and the neighbouring poles."""
+        shapes, sizes = self._neighbours()
+        terms = [np.ones_like(self.offsets), self.offsets, self.offsets**2]
+        self._terms = np.array(terms + [self.offsets * shape for shape in shapes])
+        self._weighted = self._terms * self.weights.astype(complex)
+        np.conjugate(self._weighted, out=self._weighted)
+        normal = self.bands.products(self._weighted, self._terms)
         diagonal = np.einsum("pii->pi", normal)
         diagonal *= 1 + 1e-12
-        diagonal[:, 3:] += (old.noise / (squared(sizes) + 1e-60)).T
+        for term, size in enumerate(sizes, len(terms)):
+            diagonal[:, term] += self.old.noise / (size + 1e-60)
         self._inverse = np.linalg.inv(normal)
+
+    def _neighbours(self) -> tuple[list[Complexes], list[Floats]]:
+        """The (bins,) spectra that other poles add, and the (peaks,) variances of their factors."""
+        bands, old = self.bands, self.old
+        is_same_plane = old.channels[:, None] == old.channels
+        variances = squared(old.starts) * np.where(is_same_plane, 1, CROSS_TALK**2)
+        np.fill_diagonal(variances, 0)
+        # A neighbour matters if its skirt curves by more than the noise within the band.
+        apart = squared(old.poles[:, None] - old.poles) + BLUR
+        curvature = variances * bands.reach[:, None] ** 5 / apart**3
+        needed = (curvature > 10 * old.noise[:, None]).sum(axis=1).max()
+        peaks, nearest = np.arange(len(apart)), np.argsort(-curvature).T[: min(2, needed)]
+        shapes = [1 / (bands.positions - bands.spread(old.poles[other])) for other in nearest]
+        sizes = [variances[peaks, other] for other in nearest]
+        # If it lies within the band, then the error of its pole matters too.
+        are_inside = is_same_plane & (apart < bands.reach[:, None] ** 2)
+        if needed and (is_inside := are_inside[peaks, nearest[0]]).any():
+            errors = is_inside * (0.3 * np.abs(old.poles.imag[nearest[0]]) + BLUR)
+            shapes.append(shapes[0] ** 2)
+            sizes.append(sizes[0] * errors**2)
+        return shapes, sizes
 
     def regress(self, values: Complexes) -> tuple[Complexes, Complexes]:
         """The start that best fits (bins,) values, and what all the terms leave of them."""
@@ -142,10 +175,13 @@ class Step:
         fitted = (self.bands.spread(coefficients) * self._terms).sum(axis=0)
         return coefficients[0], values - fitted
 
-    def _expected_score(self, errors: Complexes) -> Complexes:
+    def _expected_score(self, errors: Complexes, score: Complexes) -> Complexes:
         """Forced motion is correlated with its force, so the score is not zero at the true pole."""
-        bands = self.bands
-        force = self.old.knees**2 * bands.total(self.weights * squared(errors)) / bands.counts
+        bands, noise = self.bands, self.old.noise
+        if not self.old.starts.all():  # a mere guess comes without its noise
+            misfit = bands.total(self.weights * squared(errors)) - squared(score) / self.information
+            noise = misfit / bands.counts
+        force = self.old.knees**2 * noise
         along, widths = self.offsets.real, np.maximum(self.old.poles.imag, 0.5)
         shape = self.weights / (along**2 + bands.spread(widths**2))
         return force * (bands.total(shape * along) - 1j * widths * bands.total(shape))
@@ -159,7 +195,7 @@ class Step:
         costs = bands.counts * np.log(noise) + bands.total(np.log(variances))
         costs[0] -= FORCE_EVIDENCE
         best = costs.argmin(axis=0), np.arange(bands.counts.size)
-        return knees[best].astype(float), noise[best] / np.maximum(bands.counts - 4.0, 1)
+        return knees[best].astype(float), noise[best] / bands.freedom
 
 
 def fit_poles(spectra: Bins, length: int, poles: Poles) -> Step | None:
@@ -171,14 +207,14 @@ def fit_poles(spectra: Bins, length: int, poles: Poles) -> Step | None:
             return None
         # The bands follow the poles, which at first are known too roughly to finish with.
         is_first = not poles.starts.all()
-        bands = Bands(spectra, poles.channels, poles.poles)
+        bands = Bands(spectra, poles.channels, poles.poles, is_narrow=is_first and remaining > 0)
         for _ in range(2 if is_first else STEPS):
             step = Step(bands, poles, length)
             poles = step.new
-            is_sound = _is_sound(step, length)
-            is_settled = np.abs(step.change) < step.sigma
-            if (is_settled | ~is_sound).all():
+            if not is_first and (step.is_settled | (step.snr < MIN_SNR)).all():
                 break
+        assert step
+        is_sound = _is_sound(step, length)
         if remaining and (is_first or not is_sound.all()):
             poles = poles.only(is_sound)
         else:

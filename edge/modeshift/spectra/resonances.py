@@ -1,6 +1,7 @@
 """The resonances in one stretch of signal, before it is known which mode each is, if any."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -38,12 +39,10 @@ class Resonance:
     """Whether it is mostly the decay after a blow."""
     is_steady: bool
     """Whether it neither decays nor fluctuates, as hum and the tones of machines do."""
-    is_echo: bool
-    """Whether it is a weaker copy of the motion in the other channel."""
 
     @property
     def sigma_hz(self) -> float:
-        return float(np.hypot(self.noise_hz, self.doubt_hz))
+        return math.hypot(self.noise_hz, self.doubt_hz)
 
 
 def find_resonances(values: Singles, bins: Bins, missing: Flags, rate_hz: float) -> list[Resonance]:
@@ -78,14 +77,35 @@ def find_resonances(values: Singles, bins: Bins, missing: Flags, rate_hz: float)
         fit.snr,
         fit.is_ring_down & (poles.imag > 3 * noise),
         fit.is_steady,
-        is_echo,
     )
-    found = [Resonance(*row) for row in zip(*(c.tolist() for c in columns), strict=True)]
-    return [line for line in found if line.snr > MIN_SNR and line.damping < MAX_DAMPING]
+    found = [Resonance(*row) for row in zip(*(c[~is_echo].tolist() for c in columns), strict=True)]
+    sound = [line for line in found if line.snr > MIN_SNR and line.damping < MAX_DAMPING]
+    return _merged(sound, bin_hz)
+
+
+def _merged(lines: list[Resonance], bin_hz: float) -> list[Resonance]:
+    """Two resonances within each other's width may be one that is not quite a damped sinusoid.
+
+    The stronger stands for both, with the doubt that the other casts on it.
+    """
+    kept: list[Resonance] = []
+    for line in sorted(lines, key=lambda line: -line.rms):
+        for index, other in enumerate(kept):
+            apart_hz = abs(line.frequency_hz - other.frequency_hz)
+            reach_hz = bin_hz + 1.5 * (line.damping + other.damping) * line.frequency_hz
+            are_modes = not (line.is_steady or other.is_steady)
+            if line.channel == other.channel and are_modes and apart_hz < reach_hz:
+                share = line.rms**2 / (line.rms**2 + other.rms**2)
+                doubt_hz = math.hypot(other.doubt_hz, share * apart_hz)
+                kept[index] = replace(other, doubt_hz=doubt_hz)
+                break
+        else:
+            kept.append(line)
+    return kept
 
 
 def _other_channel(step: Step, bins: Bins) -> tuple[Flags, Floats]:
-    """Which poles are echoes, and the error in bins from the other plane's forced motion."""
+    """Which poles only echo the other channel, and the error in bins from its forced motion."""
     bands, new = step.bands, step.new
     if len(bins) == 1:
         return np.zeros(new.poles.size, bool), np.zeros(new.poles.size)
@@ -99,7 +119,9 @@ def _other_channel(step: Step, bins: Bins) -> tuple[Flags, Floats]:
     unexplained = own_power - shared**2 / (other_power + 1e-300)
     is_echo = unexplained < 0.01 * own_power + 5 * new.noise * bands.total(focus)
 
-    apart = np.abs(new.poles.real[:, None] - new.poles.real)
-    apart = np.where(new.channels[:, None] != new.channels, apart, np.inf).min(axis=1)
+    partners = new.poles[new.nearest(replace(new, channels=1 - new.channels))]
+    has_partner = np.isin(1 - new.channels, new.channels)
+    apart = np.where(has_partner, np.abs(new.poles - partners), np.inf)
+    is_echo |= (step.free_share > 0.9) & (apart < new.poles.imag / 8)
     overlaps = (new.knees > 0) & (apart < 1 + 4 * new.poles.imag)
     return is_echo & (ratio > 1), MISALIGNMENT * ratio * np.where(overlaps, apart, 0)

@@ -9,11 +9,15 @@ from modeshift.spectra.conditioning import LONG_SAMPLES, MIN_SAMPLES, Signal
 MIN_LINES = 32
 
 
-def impulse_response(response: Response) -> Signal:
-    usable = np.isfinite(response.values).all(axis=1) & (response.frequencies_hz > 0)
+def impulse_response(response: Response, lowest_hz: float = 0.0) -> Signal:
+    """Lines below `lowest_hz` are left out, since there noise often dwarfs the modes."""
+    usable = np.isfinite(response.values).all(axis=1) & (response.frequencies_hz > lowest_hz)
     lines_hz, values = response.frequencies_hz[usable], response.values[usable]
     if lines_hz.size < MIN_LINES:
-        raise InputError(f"the frequency response has {lines_hz.size} lines, of {MIN_LINES} needed")
+        raise InputError(
+            f"the frequency response has {lines_hz.size} usable lines above {lowest_hz:.3g} Hz, "
+            f"of {MIN_LINES} needed"
+        )
     if not (scale := float(np.abs(values - values[0]).max())):
         raise InputError("the frequency response is flat; check the sensor and the export")
 

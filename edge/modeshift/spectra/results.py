@@ -89,8 +89,10 @@ def reconciled(blows: Sequence[Plane]) -> list[Plane]:
 
 
 def combined(blows: Sequence[Plane]) -> Plane:
-    """Each mode's weighted mean over the `reconciled` blows."""
-    return [_mean(modes) for modes in zip(*blows, strict=True)]
+    """Each mode's weighted mean over the blows of one recording."""
+    if len(blows) == 1:
+        return blows[0]
+    return [_mean(_reconciled(modes)) for modes in zip(*blows, strict=True)]
 
 
 def sharp(plane: Plane) -> Plane:
@@ -133,5 +135,6 @@ def _mean(modes: Plane) -> Resonance | str:
         noise_hz=float(np.linalg.norm(weights * column(lines, "noise_hz"))),
         doubt_hz=float(weights @ column(lines, "doubt_hz")),
         damping=float(weights @ column(lines, "damping")),
+        rings_down=any(line.rings_down for line in lines),
         snr=float(np.linalg.norm(column(lines, "snr"))),
     )

@@ -5,16 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from modeshift.arrays import Floats
+from modeshift.spectra.departures import FAINT
 from modeshift.spectra.resonances import Resonance
 
-STRONG_STRAYS, WEAK_STRAYS = 0.01, 0.5
+STRONG_STRAYS, WEAK_STRAYS = 0.01, 0.7
 """Twisting, sideways and support modes that are expected between two bending modes."""
 WEAK = 0.2
 """Share of the leading resonances' mean amplitude below which one counts as weak."""
-NEAR = 0.12
-"""Of resonances within this share of one another, the strongest is the likeliest mode."""
-FAINT = 0.1
-"""Share of a motion's amplitude that its distortion products stay below."""
+RIVAL_STRAYS = 0.5
+"""Further strays that are expected for each neighbouring resonance of the same size."""
+NARROWEST_GAP = 0.1
 DRIFT = 0.0015
 """A distortion product is strongest while its parent is detuned by about this share."""
 MAINS_HZ = np.array([50.0, 60.0, 100.0, 120.0, 150.0, 180.0])
@@ -22,8 +22,8 @@ MAINS_HZ = np.array([50.0, 60.0, 100.0, 120.0, 150.0, 180.0])
 
 def is_tone(line: Resonance) -> bool:
     """Whether it is driven from outside. Hum that comes and goes is still hum."""
-    is_narrow = line.damping < 5e-4
-    return line.is_steady or (is_narrow and np.abs(line.frequency_hz / MAINS_HZ - 1).min() < 0.002)
+    is_lasting = line.damping < 5e-4 or not line.rings_down
+    return line.is_steady or (is_lasting and np.abs(line.frequency_hz / MAINS_HZ - 1).min() < 0.002)
 
 
 def stray_density(
@@ -41,12 +41,15 @@ def stray_density(
     amplitudes = np.array([line.amplitude for line in lines])
     leading = np.sort([line.amplitude for line in everything])[-expected_hz.size :].mean()
     weakness = 1 / (1 + (amplitudes / (WEAK * leading)) ** 4)
-    rms = np.array([line.rms for line in lines])
-    rivals = rms / (1 + distortion) * (np.abs(logs[:, None] - logs) < NEAR)
-    rivalry = np.maximum(rivals.max(axis=1) / rms, 1)
     expected = np.log(expected_hz)
-    gaps = np.interp(logs, expected, np.gradient(expected)) if expected.size > 1 else 1.0
-    return (STRONG_STRAYS + WEAK_STRAYS * weakness) * rivalry**2 / np.maximum(gaps, NEAR)
+    spacing = np.gradient(expected) if expected.size > 1 else np.ones(1)
+    gaps = np.maximum(np.interp(logs, expected, spacing), NARROWEST_GAP)
+    # Between two modes there is room for one mode only, so comparable lines there show strays.
+    sizes = amplitudes * np.array([line.rms for line in lines])
+    are_near = np.abs(logs[:, None] - logs) < gaps[:, None] / 3
+    np.fill_diagonal(are_near, False)
+    rivals = are_near @ (sizes / (1 + distortion)) / sizes
+    return (STRONG_STRAYS + WEAK_STRAYS * weakness + RIVAL_STRAYS * rivals) / gaps
 
 
 def distortion_density(

@@ -47,13 +47,15 @@ class View(NamedTuple):
     directions: Floats
     """(planes, channels) unit vectors."""
     blows: list[Blow]
+    handicap: float = 0.0
+    """The log odds against it, before the resonances are seen."""
 
 
 def prepare(recording: Recording | Response, expected: Expected) -> Prepared:
     """Raises InputError where the recording cannot be used."""
     expected_hz = np.append(expected.frequencies_hz, expected.side_hz)
     if isinstance(recording, Response):
-        signal = impulse_response(recording)
+        signal = impulse_response(recording, np.nanmin(expected_hz) / 3)
     else:
         signal = condition(recording, np.nanmax(expected_hz))
     parts = [
@@ -66,6 +68,8 @@ def prepare(recording: Recording | Response, expected: Expected) -> Prepared:
 def views(recordings: Sequence[Prepared], expected: Expected) -> list[View]:
     """The recordings have the same channels."""
     count, are_axes = recordings[0].channels
+    if count == 1:
+        return [_view(recordings, np.eye(1), has_pairs=False)]
     if not are_axes:
         liveliest = np.argsort(-np.ptp(recordings[0].signal.values, axis=1))[:MOST_CHANNELS]
         return [_view(recordings, np.eye(count)[[index]], has_pairs=False) for index in liveliest]
@@ -81,7 +85,9 @@ def views(recordings: Sequence[Prepared], expected: Expected) -> list[View]:
         return [view]
     # On a bar only the frequencies can say which plane is which.
     swapped = [Blow(blow.signal, blow.side or [], blow.main) for blow in view.blows]
-    return [view, View(view.directions[::-1], swapped)]
+    # The channels may also be sensors at several places, which all show the main plane.
+    merged = [Blow(blow.signal, blow.main + (blow.side or []), None) for blow in view.blows]
+    return [view, View(view.directions[::-1], swapped), View(view.directions[:1], merged, 5.0)]
 
 
 def _view(recordings: Sequence[Prepared], directions: Floats, has_pairs: bool) -> View:
@@ -95,6 +101,6 @@ def _view(recordings: Sequence[Prepared], directions: Floats, has_pairs: bool) -
             if has_pairs:
                 bins = uncoupled(bins)
             lines = find_resonances(values, bins, signal.missing[part], signal.rate_hz)
-            main, side = ([x for x in lines if x.channel == c and not x.is_echo] for c in (0, 1))
+            main, side = ([x for x in lines if x.channel == c] for c in (0, 1))
             blows.append(Blow(signal, main, side if len(rows) == 2 else None))
     return View(directions, blows)
