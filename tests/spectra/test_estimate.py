@@ -66,7 +66,9 @@ def test_the_modes_are_followed_through_a_deep_crack(rng, place):
     waves = (np.arange(8) + 0.5) * np.pi * place
     curvature = np.cos(waves) - np.sin(waves) + np.exp(-waves)
     true_hz = MODEL_HZ / np.sqrt(1 + 0.18 * curvature**2)
-    assert_found(measure(tap(true_hz, rng), from_baseline=True), true_hz)
+    estimate = measure(tap(true_hz, rng), from_baseline=True)
+    assert estimate.seen >= 7
+    assert np.nanmax(np.abs(estimate.frequencies_hz / true_hz - 1)) < 2e-4
 
 
 @pytest.mark.parametrize("from_baseline", [False, True])

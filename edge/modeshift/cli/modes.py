@@ -113,5 +113,5 @@ def _echo_plane(title: str, reasons: tuple[str | None, ...], *columns: Floats) -
     click.echo(f"{title}  frequency_hz  sigma_hz  damping_%      snr")
     rows = zip(reasons, *columns, strict=True)
     for number, (reason, hz, sigma_hz, damping, snr) in enumerate(rows, 1):
-        cells = f"{hz:14.5f}{sigma_hz:10.5f}{100 * damping:11.3f}{snr:9.0f}"
+        cells = f"{hz:14.5f}{sigma_hz:10.5f}{100 * damping:11.3f} {snr:8.0f}"
         click.echo(f"{number:4}{f'  not seen: {reason}' if reason else cells}")

@@ -123,7 +123,8 @@ def _hypotheses(prior: Prior, may_fold: bool) -> Floats:
     grids = []
     for (probability, scatter, trend), folds in product(prior.cases, range(1 + may_fold)):
         # Modes that agree closely have not moved far.
-        commons = np.arange(*COMMON_RANGE.clip(-40 * scatter, 40 * scatter), 1.5 * scatter)
+        lowest, highest = COMMON_RANGE.clip(-40 * scatter, 40 * scatter)
+        commons = np.arange(lowest, highest, 1.5 * scatter)
         weights = _density(commons - prior.centre, np.hypot(prior.spread, scatter))
         grids.append(
             np.broadcast_arrays(

@@ -16,6 +16,8 @@ from modeshift.spectra.response import impulse_response
 
 PAIRED = 0.05
 """Planes whose frequencies differ by less than this share ring within each other's peaks."""
+REMOUNTED, NOT_AXES = 10.0, 5.0
+"""Log odds against a sensor turned since its baseline, and against channels that are no axes."""
 MOST_CHANNELS = 4
 """Of channels that are not the axes of one sensor, only the liveliest are tried."""
 
@@ -78,16 +80,21 @@ def views(recordings: Sequence[Prepared], expected: Expected) -> list[View]:
     has_pairs = expected.is_round or bool(np.count_nonzero(gaps < PAIRED) > MODES / 2)
     if expected.directions is not None and expected.directions.shape == (2, count):
         units = expected.directions / np.linalg.norm(expected.directions, axis=1, keepdims=True)
-        return [_view(recordings, units, has_pairs)]
+        view = _view(recordings, units, has_pairs)
+        return [view] if has_pairs else [view, _swapped(view, REMOUNTED)]
     spectra = [bins for prepared in recordings for bins in prepared.spectra]
     view = _view(recordings, find_directions(spectra, has_pairs), has_pairs)
     if expected.is_round:
         return [view]
-    # On a bar only the frequencies can say which plane is which.
-    swapped = [Blow(blow.signal, blow.side or [], blow.main) for blow in view.blows]
-    # The channels may also be sensors at several places, which all show the main plane.
+    # On a bar only the frequencies can say which plane is which. The channels may also be sensors
+    # at several places, which all show the main plane.
     merged = [Blow(blow.signal, blow.main + (blow.side or []), None) for blow in view.blows]
-    return [view, View(view.directions[::-1], swapped), View(view.directions[:1], merged, 5.0)]
+    return [view, _swapped(view, 0.0), View(view.directions[:1], merged, NOT_AXES)]
+
+
+def _swapped(view: View, handicap: float) -> View:
+    blows = [Blow(blow.signal, blow.side or [], blow.main) for blow in view.blows]
+    return View(view.directions[::-1], blows, handicap)
 
 
 def _view(recordings: Sequence[Prepared], directions: Floats, has_pairs: bool) -> View:
