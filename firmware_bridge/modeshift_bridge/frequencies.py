@@ -39,19 +39,21 @@ class FrequencyDecoder:
 
     def __init__(self, faults: Counter[str], mode_count: int = 1) -> None:
         self.mode_count = mode_count
+        self.first_mode_hz = 0.0
+        """The baseline's, if there is one. It shows a first line that has lost a digit."""
         self.last_fault: str | None = None
         self._faults = faults
         self._lines = LineSplitter(faults)
         self._rounding = Rounding()
-        self._doubts_next = False
+        self._is_first, self._was_under_way = True, False
 
     def feed(self, data: bytes, was_under_way: bool = False) -> list[Frequencies]:
         """`was_under_way` says that the sensor was already sending when the port was opened."""
-        self._doubts_next |= was_under_way and data[:1] not in b"\r\n{"
+        self._was_under_way |= was_under_way and data[:1] not in b"\r\n{"
         lines = self._lines.feed(data)
-        if lines and self._doubts_next:
-            self._doubts_next = False
-            if not _starts_alike(lines):
+        if lines and self._is_first:
+            self._is_first = False
+            if self._looks_cut(lines[0]) or (self._was_under_way and not _starts_alike(lines)):
                 self._faults["bad_lines"] += 1
                 self.last_fault = "skipped a line that may have begun before the port was opened"
                 del lines[0]
@@ -64,6 +66,12 @@ class FrequencyDecoder:
                 self._faults["bad_lines"] += 1
                 self.last_fault = f"skipped the line {repr(line[:60])[1:]}: {error}"
         return found
+
+    def _looks_cut(self, line: bytes) -> bool:
+        """A meter may pause in mid-line. Losing its first digit at least halves a number."""
+        with suppress(ValueError):
+            return self.first_mode_hz > max(10, 1.8 * float(line.partition(b",")[0]))
+        return False
 
     def _parse(self, line: str) -> Frequencies:
         main, side, celsius = _json_fields(line) if line.startswith("{") else self._fields(line)

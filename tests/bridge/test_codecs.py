@@ -199,6 +199,12 @@ def test_frequency_lines(line, expected):
     assert reading.hz == expected
 
 
+def test_the_baseline_shows_a_cut_first_line_that_came_late():
+    decoder = FrequencyDecoder(Counter())
+    decoder.first_mode_hz = 16.3
+    assert [len(decoder.feed(b"6.308,102.2\n")) for _ in range(2)] == [0, 1]
+
+
 def test_a_json_line_carries_the_side_plane_and_its_rounding():
     line = b'{"f": [4.082, 25.57, 71.59, 140.3, 346], "side": [40.71, null, 702]}\n'
     (reading,) = FrequencyDecoder(Counter()).feed(line)

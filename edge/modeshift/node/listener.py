@@ -15,6 +15,7 @@ from modeshift.beam import Beam
 from modeshift.capture.allowance import Allowance
 from modeshift.capture.buffer import Buffer
 from modeshift.capture.plan import Plan
+from modeshift.diagnosis.baseline import Baseline, expectation
 from modeshift.measurements import Reading
 from modeshift.node.checkpoint import Moment
 from modeshift.node.sensor import DRAIN_S, GATHER_S, Sensor, port_of
@@ -59,7 +60,7 @@ class Feed:
         self._failure: Exception | None = None
         self._opened_s = self._heard_s = 0.0
 
-    def tend(self, plan: Plan, mode_count: int) -> None:
+    def tend(self, plan: Plan, baseline: Baseline) -> None:
         """Open the port if it is free, have it closed if it is wanted or hung, and say which."""
         sensor = self.sensor
         is_requested = port_is_requested(self._state_dir, self.beam.name)
@@ -68,12 +69,12 @@ class Feed:
                 self._failure = None
                 raise failure
             if sensor:
-                sensor.recorder.plan, sensor.frequencies.mode_count = plan, mode_count
+                sensor.recorder.plan, sensor.frequencies.mode_count = plan, baseline.mode_count
                 self._check(sensor, is_requested)
             elif is_requested:
                 self.enter("borrowed", "another command is using the sensor")
             else:
-                self._open(plan, mode_count)
+                self._open(plan, baseline)
         except PortError as error:
             self.must_close = True
             self.faults["unplugs"] += self.state in ("connected", "silent")
@@ -115,10 +116,11 @@ class Feed:
             log.log(level, "%s: %s", self.beam.name, detail, exc_info=is_bug)
         self.state, self.problem = state, problem
 
-    def _open(self, plan: Plan, mode_count: int) -> None:
+    def _open(self, plan: Plan, baseline: Baseline) -> None:
         path = self._socket if self._socket and Path(self._socket).exists() else port_of(self.beam)
         sensor = Sensor(self.beam, plan, self.faults, self._allowance, path)
-        sensor.frequencies.mode_count = mode_count
+        sensor.frequencies.mode_count = baseline.mode_count
+        sensor.frequencies.first_mode_hz = expectation(self.beam.member, baseline).frequencies_hz[0]
         self._socket = socket_name(path) or self._socket
         self._opened_s, self.must_close, self.sensor = sensor.heard_s, False, sensor
         if self.state != "silent":

@@ -53,11 +53,11 @@ class Sensor:
             plan = plan_recordings(expectation(beam.member, None), beam.sensor.tap_s, 0.0)
         self.recorder = Recorder(self.faults, plan or Plan(), beam.sensor.sample_rate_hz, allowance)
         self.port = Port(path or port_of(beam), beam.sensor.baud)
-        self._early: list[Frequencies] = []
+        self._early = b""
         if not self.streams:
             # What a meter sends as the port opens may be the end of a line.
             with suppress(PortError):  # The first drain fails in the same way.
-                self._early = self.frequencies.feed(self.port.read(OPENING_S), was_under_way=True)
+                self._early = self.port.read(OPENING_S)
         self.heard_s = self._arrived_s = self._decoded_s = time.monotonic()
         """When the last usable input arrived, or else when the port was opened."""
         self.failure: PortError | None = None
@@ -96,8 +96,8 @@ class Sensor:
         self._gathered.clear()
         if self.streams:
             return list(self._record(data))
-        lines, self._early = self._early + self.frequencies.feed(data), []
-        if lines:
+        early, self._early = self._early, b""
+        if lines := self.frequencies.feed(early + data, was_under_way=bool(early)):
             self.heard_s = self._arrived_s
         return [_reading(line) for line in lines]
 

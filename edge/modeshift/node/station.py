@@ -148,7 +148,7 @@ class Station:
             if self._monitor.alarm and not self._latch.holds(self._monitor.alarm):
                 self.refresh()
                 self._save_latch()
-            self.feed.tend(self._plan, self._baseline.mode_count)
+            self.feed.tend(self._plan, self._baseline)
 
     def hold_room(self) -> None:
         self._latch.hold_room()

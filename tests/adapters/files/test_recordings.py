@@ -8,6 +8,8 @@ import nptdms
 import numpy as np
 import pytest
 import pyuff
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 from scipy.io import savemat, wavfile
 
 from modeshift.adapters.files import limits
@@ -325,3 +327,20 @@ def test_a_frequency_response_in_uff(tmp_path):
     )  # fmt: skip
     pyuff.UFF(str(tmp_path / "in.uff")).write_sets([dataset], "overwrite")
     np.testing.assert_allclose(read_file(tmp_path / "in.uff").values[:, 0], RATIO, rtol=1e-5)
+
+
+@settings(
+    max_examples=150, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
+)
+@given(
+    st.sampled_from(
+        ["time_s,az\n" + lines("{t},{a}"), "time,temp,f1,f2\n2027-01-31,20,4.07,25.5\n"]
+    ),
+    st.integers(0, 60),
+    st.text('0123456789.,;:-e% \t\n"(f', max_size=6),
+)
+def test_damaged_text_is_read_or_refused_but_never_crashes(read_text, text, place, junk):
+    try:
+        assert read_text(text[:place] + junk + text[place + 1 :])
+    except InputError as error:
+        assert "in.csv" in str(error)

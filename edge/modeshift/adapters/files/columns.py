@@ -73,7 +73,8 @@ def _sensor_lines(sheet: Sheet, heading: Heading | None) -> Contents | None:
     is_mostly_bad = len(skipped) > MOST_BAD_SHARE * len(table)
     # Cells may hold what no sensor prints, such as a typographic minus sign.
     is_typed = any(not line.isascii() and "\ufffd" not in line for line in skipped)
-    if heading and not is_labelled and (is_mostly_bad or is_typed or _may_be_grouped(table)):
+    is_odd = is_typed or (is_mostly_bad and re.search(r"\d", skipped[-1]))
+    if heading and not is_labelled and (is_odd or _may_be_grouped(table)):
         return None
     if is_mostly_bad:
         raise InputError(f"{sheet.path}: many lines are no samples, such as {quoted(skipped[0])}")

@@ -13,6 +13,8 @@ from modeshift.errors import InputError
 from modeshift_bridge.labels import label_of, unit_words
 from modeshift_bridge.layout import STAMP
 
+_WIDEST = 64
+"""A heading is recognised by this many of its first cells."""
 DIMENSIONS = {
     "f": "frequency",
     "side": "frequency",
@@ -133,7 +135,9 @@ def _decimals(cell: str) -> int:
 def _count_modes(row: Row) -> int:
     # A cheap test comes first, since most rows are data.
     names = (
-        cell for cell in row.cells if re.search(r"\d", cell) and re.search("[fFrRsSmMH]", cell)
+        cell
+        for cell in row.cells[:_WIDEST]
+        if re.search(r"\d", cell) and re.search("[fFrRsSmMH]", cell)
     )
     return sum(label_of(name).mode is not None for name in names if not is_number(name))
 
@@ -144,7 +148,7 @@ def _is_value(cell: str) -> bool:
 
 
 def _names_columns(cells: list[str], width: int) -> bool:
-    labels = [label_of(cell) for cell in cells[:64] if cell.strip()]
+    labels = [label_of(cell) for cell in cells[:_WIDEST] if cell.strip()]
     if len(cells) < width:  # Too few names for the data are a title, unless they are only names.
         return all(label.quantity and label.is_plain for label in labels)
     return any(label.quantity or label.unit for label in labels)
