@@ -7,9 +7,9 @@ from modeshift_bridge import MODES as MODES
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
+Indices = NDArray[np.intp]
 
 # A per-mode array always has the length MODES, with NaN for a mode not seen.
-IDENTITY = np.eye(MODES)
 
 
 def listed(values: Floats, decimals: int) -> list[float | None]:

@@ -2,7 +2,7 @@
 
 import copy
 
-from modeshift.physics.modes import modal_basis
+from modeshift.physics.modes import Modes
 from modeshift.physics.shifts import cracked_frequencies_hz
 from tests.support.cases import PAPER_BEAM
 from tests.support.year import YEAR_HOURS, Outdoors
@@ -11,7 +11,7 @@ BEAMS = 40
 
 
 def run(scale):
-    intact_hz = modal_basis(PAPER_BEAM).frequencies_hz
+    intact_hz = Modes(PAPER_BEAM).frequencies_hz
     figures = {}
     for thermometer in (True, False):
         false_alarms, delays = 0, {"crack": [], "root": []}

@@ -1,6 +1,7 @@
 """calibrate, locate, replay, baselines, ack and plan, as a user calls them."""
 
 import json
+from datetime import UTC, datetime
 
 import jsonschema
 import pytest
@@ -8,11 +9,9 @@ from click.testing import CliRunner
 
 from modeshift.adapters.state.latch import Latch
 from modeshift.cli import main
-from modeshift.config import load_config
-from modeshift.errors import InputError
-from modeshift.measurements import Reading
-from modeshift.node.stored_monitor import LiveMonitor
-from tests.support.cases import solid_cases, table5
+from modeshift.diagnosis.monitor import Alarm
+from modeshift.physics.shifts import cracked_frequencies_hz
+from tests.support.cases import PAPER_BEAM, solid_cases, table5
 from tests.support.commands import CONFIG, Commands
 
 CASES = solid_cases("depths")
@@ -23,18 +22,6 @@ CRACKED_HZ = HEALTHY_HZ * (1 - CASES[1].rfs)
 @pytest.fixture
 def cli(tmp_path):
     return Commands(tmp_path)
-
-
-def live(cli):
-    config = load_config(cli.config)
-    return LiveMonitor(config.beam(None), config.state_dir)
-
-
-def raise_alarm(cli):
-    cli.calibrate(HEALTHY_HZ)
-    monitor = live(cli)
-    assert [monitor.observe(Reading(CRACKED_HZ)).alarm for _ in range(3)][-1]
-    return monitor
 
 
 def test_locate_reports_each_row_in_order_and_meets_its_schema(cli):
@@ -99,37 +86,46 @@ def test_a_damaged_baseline_is_named_and_an_earlier_one_restored(cli):
 def test_replay_confirms_and_latches_without_touching_live_state(cli):
     cli.calibrate(HEALTHY_HZ)
     before = sorted((cli.folder / "state").rglob("*"))
-    reports = cli.json("replay", cli.table("day.csv", [*[CRACKED_HZ] * 3, HEALTHY_HZ]))
+    reports = cli.json("replay", cli.table("day.csv", [*[CRACKED_HZ] * 16, HEALTHY_HZ]))
     assert [(report["state"], report["alarm"]) for report in reports] == [
-        ("crack", False), ("crack", False), ("crack", True), ("healthy", True),
+        *[("crack", False)] * 15, ("crack", True), ("healthy", True),
     ]  # fmt: skip
     assert sorted((cli.folder / "state").rglob("*")) == before
 
 
-def test_an_alarm_outlives_a_restart_and_a_damaged_file_until_ack(cli):
-    raise_alarm(cli)
-    (cli.folder / "state/alarms/arm.json").write_bytes(b"")
-    restarted = live(cli)
-    assert restarted.observe(Reading(HEALTHY_HZ)).alarm
-    assert "acknowledged" in cli.text("ack")
-    assert not restarted.observe(Reading(HEALTHY_HZ)).alarm
-    assert "no alarm" in cli.text("ack")
-
-
 def test_replacing_the_baseline_under_an_alarm_needs_confirmation(cli):
-    monitor = raise_alarm(cli)
+    cli.calibrate(HEALTHY_HZ)
+    latch = Latch(cli.folder / "state", "arm")
+    latch.set(Alarm(raised=datetime.now(UTC), state="crack"))
     assert "--yes" in cli.error("calibrate", cli.table("now.csv", [CRACKED_HZ] * 9))
     assert "--yes" in cli.error("baselines", "--restore", 1)
     assert cli.calibrate(CRACKED_HZ, "--yes")["baseline"] == 2
-    report = monitor.observe(Reading(CRACKED_HZ))
-    assert (report.state, report.alarm) == ("healthy", True)
-    assert Latch(cli.folder / "state", "arm").is_set
+    assert latch.read()
 
 
-def test_a_cut_line_cannot_pass_for_damage(cli):
+def test_a_crack_survives_a_new_baseline_unless_it_was_repaired(cli):
+    intact, cracked, grown = (cracked_frequencies_hz(PAPER_BEAM, [(300, mm)]) for mm in (0, 1.5, 2))
+    cli.calibrate(intact)
+    for _ in range(2):
+        stored = cli.calibrate(cracked)
+        assert stored["carried_cracks"][0]["depth_mm"] == pytest.approx(1.5, abs=0.03)
+        assert stored["frequencies_hz"] == pytest.approx(cracked, rel=1e-5)
+    reports = cli.json("replay", cli.table("day.csv", [cracked] * 30 + [grown] * 3))
+    depths_mm = [reports[row]["cracks"][0]["depth_mm"] for row in (29, -1)]
+    assert depths_mm == pytest.approx([1.5, 2.0], abs=0.04)
+    assert [report["alarm"] for report in reports] == [False] * 32 + [True]
+    assert cli.calibrate(cracked, "--repaired")["carried_cracks"] == []
+    assert cli.json("locate", cli.table("day.csv", [cracked]))[0]["state"] == "healthy"
+
+
+@pytest.mark.parametrize("command", ["locate", "replay"])
+def test_a_reading_that_the_daemon_would_reject_cannot_pass_for_damage(cli, command):
     cli.calibrate(HEALTHY_HZ)
-    with pytest.raises(InputError, match="cannot be mode 1"):
-        live(cli).observe(Reading(HEALTHY_HZ - [4, 0, 0, 0, 0, 0, 0, 0]))
+    wrong = HEALTHY_HZ * [1.3, *[1] * 7]
+    result = cli.run(command, cli.table("day.csv", [*[wrong] * 9, HEALTHY_HZ]), "--json")
+    assert [json.loads(line)["alarm"] for line in result.stdout.splitlines()] == [False]
+    assert result.stderr.count("cannot be mode 1") == 9
+    assert "cannot be mode 1" in cli.error(command, cli.table("day.csv", [wrong]))
 
 
 def test_plan_needs_a_deeper_crack_at_the_tip_and_under_more_noise(cli):

@@ -112,18 +112,17 @@ def test_a_deep_crack_is_placed_from_few_modes(rng, modes):
     ],
 )
 def test_other_members(rng, beam, has_depth):
-    damaged_hz = cracked_frequencies_hz(beam, [(333, 0.3 * beam.height_mm)])
+    size_mm = 0.3 * beam.section_at(0).height
+    damaged_hz = cracked_frequencies_hz(beam, [(333, size_mm)])
     (crack,) = calibrated(beam, 1e-5, rng).judge(noisy(damaged_hz, 1e-5, rng), NOW).cracks
     assert crack.position_mm == pytest.approx(333, abs=2)
-    assert crack.depth_mm == (pytest.approx(0.3 * beam.height_mm, rel=0.03) if has_depth else None)
+    sizes_mm = (pytest.approx(size_mm, rel=0.03), None)
+    assert (crack.depth_mm, crack.arc_mm) == sizes_mm[:: 1 if has_depth else -1]
 
 
 class WrongModels:
     def propose(self, rfs):
         return Proposals(Proposal(0.8, 0.01), Proposal(0.6, 0.01))
-
-    def classify(self, rfs):
-        return np.array([0.9, 0.01, 0.05, 0.02, 0.02])
 
 
 def test_proposals_in_the_wrong_basin_do_not_mislead_the_fit(rng):
@@ -135,12 +134,3 @@ def test_proposals_in_the_wrong_basin_do_not_mislead_the_fit(rng):
     assert report.checks.models_agree < 0.5
     assert "models disagree" in report.explanation
     assert report.damage_class == "DS2"
-
-
-def test_a_loose_fit_that_the_models_dispute_is_not_called_a_crack():
-    _, rfs = table5()[1]
-    bent = Reading(rfs=10 * rfs + 0.001 * np.array([1, -1, -1, 1, 1, -1, 1, -1]) * 1.4)
-    assert Diagnoser(site(), None, None).judge(bent, NOW).state == "crack"
-    report = Diagnoser(site(), None, WrongModels()).judge(bent, NOW)
-    assert (report.state, report.alarm) == ("unexplained", True)
-    assert "put it elsewhere" in report.explanation

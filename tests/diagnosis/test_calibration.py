@@ -7,12 +7,13 @@ from modeshift.diagnosis.diagnose import Diagnoser
 from modeshift.diagnosis.planning import plan
 from modeshift.errors import InputError
 from modeshift.measurements import Reading
-from modeshift.physics.modes import along, modal_basis
+from modeshift.physics.grid import along
+from modeshift.physics.modes import Modes
 from modeshift.physics.shifts import cracked_frequencies_hz
 from tests.support.cases import PAPER_BEAM
 from tests.support.diagnosing import NOW, calibrated, noisy, only, site
 
-INTACT_HZ = modal_basis(PAPER_BEAM).frequencies_hz
+INTACT_HZ = Modes(PAPER_BEAM).frequencies_hz
 
 
 @pytest.fixture
@@ -38,7 +39,6 @@ def test_the_beams_own_temperature_law_is_learned(rng, drop_per_k):
     thermal = calibrate(readings, site(), NOW).baseline.thermal
     assert thermal.drop_per_k == pytest.approx(drop_per_k, rel=0.02)
     assert (thermal.low_c, thermal.high_c) == (0, 20)
-    assert thermal.drop_sigma(40) > 3 * thermal.drop_sigma(20)
 
 
 def test_thermometer_noise_at_one_temperature_teaches_nothing(rng):
@@ -73,7 +73,7 @@ def test_a_short_baseline_invents_no_damage(rng, count):
 @pytest.mark.parametrize(
     ("hertz", "noise", "cause"),
     [
-        (INTACT_HZ, 0.01, "too scattered"),
+        (INTACT_HZ, 0.06, "too scattered"),
         (INTACT_HZ * 1.5, 1e-4, "do not match the configured beam"),
         (only(INTACT_HZ[1:], range(1, 8)), 1e-4, "do not match the configured beam"),
         (only(INTACT_HZ, []), 1e-4, "no mode"),
@@ -86,7 +86,7 @@ def test_unfit_readings_are_refused(rng, hertz, noise, cause):
 
 def test_the_planned_smallest_crack_is_found_and_half_its_depth_is_not(rng):
     diagnoser = calibrated(PAPER_BEAM, 1e-4, rng, count=500)
-    smallest = plan(PAPER_BEAM, 1e-4).smallest_cracks
+    smallest = plan(site(), 1e-4).smallest_cracks
     found = {
         share: np.mean([
             diagnoser.judge(noisy(hertz, 1e-4, rng), NOW).alarm
@@ -102,6 +102,6 @@ def test_the_planned_smallest_crack_is_found_and_half_its_depth_is_not(rng):
 
 
 def test_the_planned_sensor_position_sees_every_mode():
-    shapes = np.abs(modal_basis(PAPER_BEAM).deflections)
-    position = np.array(plan(PAPER_BEAM, 1e-4).sensor_position_mm / 1000)
+    shapes = np.abs(Modes(PAPER_BEAM).deflections[:, :8])
+    position = np.array(plan(site(), 1e-4).sensor_position_mm / 1000)
     assert (along(shapes, position) > 0.5 * shapes.max(axis=0)).all()

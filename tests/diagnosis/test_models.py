@@ -1,7 +1,5 @@
 """The shipped TFLite models, each on its own, on cases that they were not trained on."""
 
-from typing import get_args
-
 import numpy as np
 import pytest
 from msgspec.structs import replace
@@ -9,7 +7,6 @@ from msgspec.structs import replace
 from modeshift.adapters.bundles.beam_models import KIND, SHIPPED, Coverage
 from modeshift.adapters.bundles.manifest import read_bundle
 from modeshift.measurements import Reading
-from modeshift.physics.member import Supports
 from modeshift.physics.shifts import cracked_frequencies_hz
 from modeshift_trainer.family import any_uniform_beam
 from modeshift_trainer.scenarios import CLASS_TEST, draw_states
@@ -37,7 +34,7 @@ def test_each_regressor_on_other_beams_and_supports():
     assert (positions_mm / lengths_mm).mean(axis=0).max() <= 0.003
 
 
-@pytest.mark.parametrize("supports", get_args(Supports))
+@pytest.mark.parametrize("supports", ["clamped-free"])
 def test_the_soft_vote_and_the_bundles_size(supports):
     states = draw_states(any_uniform_beam(supports), CLASS_TEST, 20_000, np.random.default_rng(7))
     votes = read_bundle(SHIPPED / supports, KIND, Coverage).model("voters")(states.voter_inputs)

@@ -17,7 +17,8 @@ from msgspec.structs import replace
 from modeshift.adapters.history import read_history
 from modeshift.adapters.history.schema import database_path
 from modeshift.adapters.state.latch import Latch, read_acknowledgements
-from modeshift.diagnosis.monitor import AGREEING_READINGS, TROUBLED_READINGS, Monitor
+from modeshift.diagnosis.monitor import Monitor
+from modeshift.diagnosis.patience import AGREEING_READINGS
 from modeshift.diagnosis.report import Size
 from modeshift.node import checkpoint, status_socket
 from modeshift.node.daemon import Daemon
@@ -77,7 +78,7 @@ def test_random_faults_lose_no_alarm_and_no_report_uncounted(tmp_path):
 def test_the_evidence_outlives_a_kill_after_every_reading(node):
     reports = []
     while not any(report.alarm for report in reports):
-        assert len(reports) < TROUBLED_READINGS
+        assert len(reports) < AGREEING_READINGS
         with node.running() as process:
             node.sensor.send(cracked_lines(1))
             reports += wait_for(lambda: list(read_history(node.state_dir))[len(reports) :])

@@ -6,23 +6,34 @@ from msgspec.structs import replace
 from scipy.integrate import dblquad
 from scipy.optimize import brentq
 
-from modeshift.diagnosis.scan import patterns_of
+from modeshift.diagnosis.evidence import drops_of
+from modeshift.diagnosis.patterns import CRACK, MASS, patterns_of
 from modeshift.physics.compliance import bending_factor, compliance_of, crack_spring, severity_of
 from modeshift.physics.first_order import first_order_rfs
-from modeshift.physics.member import Member
-from modeshift.physics.modes import along
-from modeshift.physics.shifts import exact_rfs
-from tests.support.cases import PAPER_BEAM, solid_cases, table5
+from modeshift.physics.grid import along
+from modeshift.physics.member import Mass, Member
+from modeshift.physics.modes import Modes, as_drawn
+from modeshift.physics.mounting import FittedMounting
+from modeshift.physics.shifts import Cut, both_planes_hz, cracked_rfs
+from tests.support.cases import PAPER_BEAM, member_cases, solid_cases, table5
 
-SLENDER = replace(PAPER_BEAM, thickness_mm=0.1)
+SLENDER = replace(PAPER_BEAM, width_mm=0.1, thickness_mm=0.1)
 SYMMETRIC = ["clamped-clamped", "pinned-pinned", "free-free"]
 seeded = settings(derandomize=True, deadline=None, max_examples=40, database=None)
 positions = st.floats(0.02, 0.98)
-depths = st.floats(0.04, 0.64)
+depths = st.floats(0.2, 1.9)
 
 
 def shifts(beam, position, compliance):
-    return exact_rfs(beam, np.array([[position]]), np.array([[compliance]]))[0]
+    """Of a spring in bending alone."""
+    response = Modes(beam).response_to_crack()
+    return cracked_rfs([response], np.array([[position]]), np.full((1, 1, 1, 1), compliance))[0][
+        0, :8
+    ]
+
+
+def rfs_of(beam, cuts):
+    return 1 - both_planes_hz(beam, cuts) / both_planes_hz(beam)
 
 
 def test_a_root_spring_solves_its_frequency_equation():
@@ -51,9 +62,7 @@ def test_equation_three_adds_the_clamp_to_every_mode():
 
 def test_shifts_match_three_dimensional_elasticity():
     for case in solid_cases("depths", "other-supports", "two-cracks"):
-        places, deep = np.transpose(case.cracks)
-        compliances = crack_spring(case.beam).compliance(deep / case.beam.height_mm)
-        rfs = exact_rfs(case.beam, places[None] / case.beam.length_mm, compliances[None])[0]
+        rfs = rfs_of(case.beam, case.cracks)[0]
         assert rfs == pytest.approx(case.rfs, abs=0.05 * case.rfs.max())
 
 
@@ -71,14 +80,14 @@ def test_a_rods_compliance_is_the_energy_released_over_its_crack_face():
     energy, _ = dblquad(k_squared, -reach, reach, 0, lambda z: half_height(z) - radius + depth)
     rod = Member(length_mm=1000, diameter_mm=2 * radius, material="steel")
     expected = 2 * (1 - 0.3**2) * energy * inertia / 1000
-    assert crack_spring(rod).compliance(depth / (2 * radius)) == pytest.approx(expected, rel=0.005)
+    assert crack_spring(rod, 0.5).compliance(depth) == pytest.approx(expected, rel=0.005)
 
 
 @seeded
 @given(depths)
 def test_depth_and_severity_convert_both_ways(depth):
-    spring = crack_spring(PAPER_BEAM)
-    assert spring.depth(compliance_of(severity_of(spring.compliance(depth)))) == pytest.approx(
+    spring = crack_spring(PAPER_BEAM, 0.5)
+    assert spring.size_mm(compliance_of(severity_of(spring.compliance(depth)))) == pytest.approx(
         depth
     )
 
@@ -87,7 +96,7 @@ def test_depth_and_severity_convert_both_ways(depth):
 @given(st.sampled_from(["clamped-free", *SYMMETRIC]), positions, depths)
 def test_a_deeper_crack_lowers_every_mode_further(supports, position, depth):
     beam = replace(PAPER_BEAM, supports=supports, thickness_mm=3)
-    compliance = float(crack_spring(beam).compliance(depth))
+    compliance = float(crack_spring(beam, 0.5).compliance(depth))
     shallow, deep = shifts(beam, position, compliance), shifts(beam, position, 1.2 * compliance)
     assert (shallow > -1e-6).all()
     assert (deep > shallow - 1e-6).all()
@@ -97,17 +106,43 @@ def test_a_deeper_crack_lowers_every_mode_further(supports, position, depth):
 @given(st.sampled_from(SYMMETRIC), positions, depths)
 def test_a_symmetric_beam_cannot_tell_its_ends_apart(supports, position, depth):
     beam = replace(PAPER_BEAM, supports=supports)
-    compliance = float(crack_spring(beam).compliance(depth))
+    compliance = float(crack_spring(beam, 0.5).compliance(depth))
     mirror = shifts(beam, 1 - position, compliance)
     assert shifts(beam, position, compliance) == pytest.approx(mirror, abs=2e-5)
 
 
+MEMBERS = [
+    *(replace(SLENDER, supports=supports) for supports in ["clamped-free", *SYMMETRIC]),
+    replace(SLENDER, supports="clamped-pinned", pinned_at_mm=(400.0,), tension_n=1e-4),
+]
+
+
 @seeded
-@given(st.sampled_from(["clamped-free", *SYMMETRIC]), positions, st.floats(1e-4, 0.02))
-def test_the_scans_closed_form_agrees_with_the_eigenproblem(supports, position, compliance):
-    beam = replace(SLENDER, supports=supports)
-    drops = -np.log1p(-shifts(beam, position, compliance))
-    pattern = along(patterns_of(beam).given(drops), np.array(position))
-    # The scan leaves out axial force, which two held ends raise against an opening crack.
-    error = compliance * (3e-3 if supports.endswith("free") else 3e-3 + 3 * compliance)
-    assert compliance * pattern == pytest.approx(-np.expm1(-2 * drops) / 2, abs=error)
+@given(st.sampled_from(MEMBERS), positions, st.floats(1e-4, 0.02))
+def test_the_closed_form_for_a_crack_agrees_with_the_eigenproblem(beam, position, compliance):
+    drops = drops_of(shifts(beam, position, compliance))
+    table = patterns_of(beam, (FittedMounting(as_drawn(beam), (), 0.0),)).table(CRACK, drops)
+    assert compliance * along(table.T, position) == pytest.approx(drops, abs=3e-3 * compliance)
+
+
+@seeded
+@given(st.sampled_from(MEMBERS), positions, st.floats(1e-4, 0.03))
+def test_the_closed_form_for_a_mass_agrees_with_the_solver(beam, position, mass):
+    loaded = replace(beam, mass=(Mass(1000 * position, mass * beam.mass_g),))
+    drops = drops_of(1 - Modes(loaded).frequencies_hz / Modes(beam).frequencies_hz)
+    table = patterns_of(beam, (FittedMounting(as_drawn(beam), (), 0.0),)).table(MASS, drops)
+    assert mass * along(table.T, position) == pytest.approx(drops, abs=0.01 * mass)
+
+
+def test_a_crack_at_an_angle_splits_a_round_members_pairs_along_itself():
+    tube = Member(length_mm=5000, diameter_mm=60, wall_mm=4, material="steel")
+    facing, turned = (rfs_of(tube, [Cut(1200, 40, angle)]) for angle in (0, 30))
+    assert turned == pytest.approx(facing, abs=1e-6)
+    assert facing[1, 0] < 0.05 * facing[0, 0]
+
+
+def test_cracks_through_a_tubes_wall_match_three_dimensional_elasticity():
+    for case in member_cases("pole", "pipe"):
+        cut = Cut(case.truth["crack_mm"], case.truth["arc_mm"], case.truth["angle_deg"])
+        solid = (1 - case.damaged_hz / case.healthy_hz)[:, :4].sum()
+        assert rfs_of(case.beam.member, [cut])[:, :4].sum() == pytest.approx(solid, rel=0.4)

@@ -8,7 +8,7 @@ import pytest
 from modeshift.errors import InputError
 from modeshift.measurements import Expected, Recording
 from modeshift.physics.member import Member
-from modeshift.physics.modes import modal_basis
+from modeshift.physics.modes import Modes
 from modeshift.spectra.coaching import judge_tap
 from modeshift.spectra.estimate import estimate_modes
 from modeshift_bridge.vibration import quiet, random_forcing, tap
@@ -83,7 +83,7 @@ def test_no_stray_takes_the_place_of_an_absent_mode(rng, mode, from_baseline):
 
 def test_a_pinned_beams_modes_are_not_taken_for_harmonics(rng):
     beam = Member(length_mm=2000, width_mm=30, thickness_mm=5, material="steel")
-    model_hz = modal_basis(beam).frequencies_hz[0] * 4 * np.arange(1, 9) ** 2
+    model_hz = Modes(beam).frequencies_hz[0] * 4 * np.arange(1, 9) ** 2
     samples = tap(model_hz, rng, amplitudes_g=[1, *[0.08] * 7], strays_hz=())
     assert_found(measure(samples, model_hz), model_hz, relative=1e-3)
 

@@ -1,11 +1,13 @@
 """The validation tables in tests/data, as beams and frequencies."""
 
 import csv
+import json
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from modeshift.beam import Beam
 from modeshift.physics.member import Member
 
 DATA = Path(__file__).parents[1] / "data"
@@ -65,4 +67,35 @@ def table5():
     return [
         (float(row["crack_mm"]), np.array([float(row[f"rfs{n}"]) for n in range(1, 9)]))
         for row in rows("paper_table5.csv")
+    ]
+
+
+@dataclass(frozen=True)
+class MemberCase:
+    """Frequencies are (2, 8): the main plane's, then the side plane's."""
+
+    group: str
+    beam: Beam
+    truth: dict
+    healthy_hz: np.ndarray
+    damaged_hz: np.ndarray
+
+
+def member_cases(*groups):
+    """Real members by 3-D elasticity, of the named groups. A saw cut's width is configured."""
+
+    def planes(case, state):
+        lists = case[f"{state}_hz"], case[f"{state}_side_hz"]
+        return np.array([hertz + [np.nan] * (8 - len(hertz)) for hertz in lists])
+
+    return [
+        MemberCase(
+            case["group"],
+            Beam(**case["beam"], cut_width_mm=case["truth"].get("slot_mm", 0.0)),
+            case["truth"],
+            planes(case, "healthy"),
+            planes(case, "damaged"),
+        )
+        for case in map(json.loads, (DATA / "member_cases.jsonl").read_text().splitlines())
+        if case["group"] in groups
     ]

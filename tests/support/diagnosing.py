@@ -1,39 +1,38 @@
 """Calibrated diagnosers and noisy readings, without files."""
 
-import tempfile
 from datetime import UTC, datetime
-from pathlib import Path
 
+import msgspec
 import numpy as np
-from msgspec.structs import asdict
 
 from modeshift.adapters.bundles.beam_models import models_for
 from modeshift.beam import Beam
 from modeshift.diagnosis.calibration import calibrate
 from modeshift.diagnosis.diagnose import Diagnoser
 from modeshift.measurements import Reading
-from modeshift.physics.modes import modal_basis
+from modeshift.physics.modes import Modes
 from tests.support.cases import PAPER_BEAM
 
 NOW = datetime(2027, 1, 1, tzinfo=UTC)
 
 
 def site(beam=PAPER_BEAM):
-    return Beam(name="arm", **asdict(beam))
+    return Beam(name="arm", **msgspec.to_builtins(beam))
 
 
 def shipped_models(beam):
-    with tempfile.TemporaryDirectory() as empty:
-        return models_for(Beam(name="arm", **asdict(beam)), Path(empty))
+    return models_for(site(beam), None)
 
 
 def noisy(hertz, noise, rng, **fields):
-    return Reading(hertz * (1 + noise * rng.standard_normal(len(hertz))), **fields)
+    """`hertz` holds the main plane's modes, or a row for each plane."""
+    main, *side = np.atleast_2d(hertz * (1 + noise * rng.standard_normal(np.shape(hertz))))
+    return Reading(main, side_hz=side[0] if side else None, **fields)
 
 
 def calibrated(beam, noise, rng, healthy_hz=None, count=30, models=None, **fields):
     if healthy_hz is None:
-        healthy_hz = modal_basis(beam).frequencies_hz
+        healthy_hz = Modes(beam).frequencies_hz
     readings = [noisy(healthy_hz, noise, rng, **fields) for _ in range(count)]
     return Diagnoser(site(beam), calibrate(readings, site(beam), NOW).baseline, models)
 

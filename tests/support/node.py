@@ -12,27 +12,29 @@ import numpy as np
 from modeshift.adapters.state.baselines import BaselineStore
 from modeshift.config import load_config
 from modeshift.diagnosis.calibration import calibrate
-from modeshift.diagnosis.monitor import AGREEING_READINGS
+from modeshift.diagnosis.patience import AGREEING_READINGS
 from modeshift.node.status_query import read_status
 from modeshift.node.status_socket import ask_daemon
-from modeshift.physics.shifts import cracked_frequencies_hz
+from modeshift.physics.shifts import both_planes_hz
 from modeshift_bridge.simulator import SimulatedSensor
 from tests.support.cases import PAPER_BEAM
 from tests.support.diagnosing import noisy
 from tests.support.waiting import wait_for
 
 MODESHIFT = [sys.executable, "-c", "from modeshift.cli import main; main()"]
-HEALTHY_HZ = cracked_frequencies_hz(PAPER_BEAM, [])
+HEALTHY_PLANES_HZ = both_planes_hz(PAPER_BEAM)
 CRACK_MM = 310.0
-CRACKED_HZ = cracked_frequencies_hz(PAPER_BEAM, [(CRACK_MM, 1.5)])
+CRACKED_PLANES_HZ = both_planes_hz(PAPER_BEAM, [(CRACK_MM, 1.5)])
+HEALTHY_HZ, CRACKED_HZ = HEALTHY_PLANES_HZ[0], CRACKED_PLANES_HZ[0]
 
 _RNG = np.random.default_rng(0)
 
 
-def numbered_line(number, hertz=HEALTHY_HZ):
+def numbered_line(number, hertz=HEALTHY_PLANES_HZ):
     """A reading that `number_of` can recognise in its report."""
-    measured_hz = hertz * _RNG.normal(1, 1e-5, len(hertz))
-    return json.dumps({"f": measured_hz.tolist(), "temperature_c": number / 100}).encode() + b"\n"
+    planes = np.atleast_2d(hertz * _RNG.normal(1, 1e-5, hertz.shape)).tolist()
+    fields = dict(zip(("f", "side"), planes, strict=False))
+    return json.dumps({**fields, "temperature_c": number / 100}).encode() + b"\n"
 
 
 def healthy_lines(count=1):
@@ -40,8 +42,8 @@ def healthy_lines(count=1):
 
 
 def cracked_lines(count=AGREEING_READINGS):
-    """By default just as many as raise the alarm."""
-    return b"".join(numbered_line(2000 + k, CRACKED_HZ) for k in range(count))
+    """By default just as many as raise the alarm, since both planes rule out a bird."""
+    return b"".join(numbered_line(2000 + k, CRACKED_PLANES_HZ) for k in range(count))
 
 
 def number_of(report):
@@ -76,7 +78,7 @@ class Node:
         }
         self.sensor = self.sensors[names[0]]
 
-    def calibrate(self, *names, hertz=HEALTHY_HZ, readings=None, noise=2e-5):
+    def calibrate(self, *names, hertz=HEALTHY_PLANES_HZ, readings=None, noise=2e-5):
         rng = np.random.default_rng(0)
         readings = readings or [noisy(hertz, noise, rng) for _ in range(30)]
         for name in names or self.sensors:

@@ -26,7 +26,7 @@ def proposal_errors(cases, lacking=((),)):
         beam, ((position_mm, depth_mm),) = case.beam, case.cracks
         if beam.supports != "clamped-free":
             position_mm = min(position_mm, beam.length_mm - position_mm)
-        severity = severity_of(crack_spring(beam).compliance(depth_mm / beam.height_mm))
+        severity = severity_of(crack_spring(beam, 0.5).compliance(depth_mm))
         models = shipped_models(beam)
         found = np.array([models.propose(without(case.rfs, modes)) for modes in lacking])
         errors.append(np.abs(found * [beam.length_mm, 100 / severity] - [position_mm, 100]))

@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from modeshift.measurements import Expected, Recording
-from modeshift.physics.modes import modal_basis
+from modeshift.physics.modes import Modes
 from modeshift.spectra.estimate import estimate_modes
 from modeshift_bridge import vibration
 from tests.support.cases import PAPER_BEAM
 
 RATE_HZ = 3200.0
-MODEL_HZ = modal_basis(PAPER_BEAM).frequencies_hz
+MODEL_HZ = Modes(PAPER_BEAM).frequencies_hz
 
 
 class Truth(NamedTuple):

@@ -8,7 +8,7 @@ from modeshift.diagnosis.calibration import calibrate
 from modeshift.diagnosis.diagnose import Diagnoser
 from modeshift.diagnosis.monitor import Monitor
 from modeshift.measurements import Reading
-from modeshift.physics.modes import modal_basis
+from modeshift.physics.modes import Modes
 from tests.support.cases import PAPER_BEAM
 from tests.support.diagnosing import NOW, shipped_models, site
 
@@ -32,7 +32,7 @@ class Outdoors:
             self.hour += 1
             celsius = 12.5 + 20 * np.sin(2 * np.pi * self.hour / YEAR_HOURS + self.season)
             celsius += 7.5 * np.sin(2 * np.pi * self.hour / 24)
-            hertz = modal_basis(PAPER_BEAM).frequencies_hz * (1 - rfs)
+            hertz = Modes(PAPER_BEAM).frequencies_hz * (1 - rfs)
             hertz *= (1 - self.drop_per_k * (celsius - 20)) * (1 + 1e-4 * rng.standard_normal(8))
             if rng.random() < 0.02:
                 modes = rng.choice([[rng.integers(8)] * 8, range(8)])

@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from modeshift.physics.member import Member
-from modeshift.physics.modes import modal_basis
+from modeshift.physics.modes import Modes
 from modeshift.physics.shifts import cracked_frequencies_hz
 from modeshift_bridge.simulator import frequency_line
 from modeshift_trainer.cli import main
@@ -17,7 +17,7 @@ from tests.support.commands import CONFIG, Commands
 BEAM = Member(length_mm=1000, width_mm=50, thickness_mm=5, material="steel", tip_mass_g=100)
 CRACKS = [(200, 1.0), (450, 2.0), (700, 1.5)]
 HEADER = ",".join(f"f{mode}" for mode in range(1, 9))
-INTACT = ",".join(map(str, modal_basis(BEAM).frequencies_hz))
+INTACT = ",".join(map(str, Modes(BEAM).frequencies_hz))
 
 
 def train(*arguments):
@@ -34,7 +34,7 @@ def labelled_table(folder, header=HEADER + ",position_mm,depth_mm", last=INTACT 
 @pytest.fixture
 def cli(tmp_path):
     commands = Commands(tmp_path, CONFIG + "tip_mass_g = 100\n")
-    commands.calibrate(modal_basis(BEAM).frequencies_hz)
+    commands.calibrate(Modes(BEAM).frequencies_hz)
     return commands
 
 
@@ -42,7 +42,7 @@ def test_a_beams_own_bundle_is_trained_verified_and_used_by_the_daemon(
     make_node, subscriber, tmp_path
 ):
     node = make_node(beam={"tip_mass_g": 100})
-    intact = modal_basis(BEAM).frequencies_hz * np.random.default_rng(0).normal(1, 2e-6, (20, 8))
+    intact = Modes(BEAM).frequencies_hz * np.random.default_rng(0).normal(1, 2e-6, (20, 8))
     np.savetxt(tmp_path / "intact.csv", intact, delimiter=",", header=HEADER, comments="")
     node.cli("calibrate", tmp_path / "intact.csv")
     table = labelled_table(tmp_path)

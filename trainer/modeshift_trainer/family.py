@@ -6,6 +6,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from modeshift.adapters.bundles.beam_models import Coverage
+from modeshift.physics.grid import cells_of
 from modeshift.physics.member import STUBBIEST, Member, Supports
 
 PAPER_BEAM = Member(length_mm=1000, width_mm=50, thickness_mm=5, material="steel")
@@ -43,7 +44,7 @@ def one_beam(beam: Member) -> Family:
 def as_built(beam: Member, rng: np.random.Generator) -> Member:
     """`beam` a little off its drawing, which moves its axial modes against the bending ones."""
     length_mm = beam.length_mm * float(np.exp(rng.normal(0, _TOLERANCE)))
-    length_mm = min(max(length_mm, 1.001 * beam.height_mm / STUBBIEST), 1e6)
+    length_mm = min(max(length_mm, 1.001 * beam.section_at(0).height / STUBBIEST), 1e6)
     at_mm = beam.sensor_position_mm
     at_mm = at_mm and at_mm / beam.length_mm * length_mm
     return replace(beam, length_mm=length_mm, sensor_position_mm=at_mm)
@@ -51,7 +52,7 @@ def as_built(beam: Member, rng: np.random.Generator) -> Member:
 
 def _family(typical: Member, least: float, greatest: float, is_wide: bool) -> Family:
     span = least * (1 - _TOLERANCE), greatest * (1 + _TOLERANCE)
-    coverage = Coverage(typical.supports, span, typical.point_masses, features=1)
+    coverage = Coverage(typical.supports, span, cells_of(typical).point_masses.tolist(), features=1)
     return Family(coverage, typical, is_wide)
 
 

@@ -59,7 +59,7 @@ def ask(
     depths = rng.uniform(*statement.depths, positions_mm.shape)
     parts = zip(positions_mm / beam.length_mm, depths, strict=True)
     cracks = joined([simulate(beam, reach, *part, variability, rng)[0] for part in parts])
-    true_mm, depths_mm = positions_mm.ravel(), depths.ravel() * beam.height_mm
+    true_mm, depths_mm = positions_mm.ravel(), depths.ravel() * beam.section_at(0).height
 
     answers = []
     for name in ("lcnr", "ensemble"):

@@ -11,7 +11,8 @@ from modeshift.diagnosis.features import Features, encode_cracks
 from modeshift.errors import InputError
 from modeshift.physics.compliance import compliance_of, crack_spring, severity_of
 from modeshift.physics.member import Member
-from modeshift.physics.shifts import exact_rfs
+from modeshift.physics.modes import Modes, axial_response
+from modeshift.physics.shifts import cracked_rfs
 from modeshift_trainer.family import Family, as_built
 
 DEPTHS = (0.04, 0.70)
@@ -79,6 +80,18 @@ class Scenarios:
         return ~np.isnan(self.positions)
 
 
+def compliance_at(beam: Member, depths: Any) -> Floats:
+    return crack_spring(beam, 0.5).compliance(depths * beam.section_at(0.5).height)
+
+
+def exact_rfs(beam: Member, positions: Floats, compliances: Floats) -> Floats:
+    """(cases, MODES) shifts of a uniform beam for (cases, cracks) positions and compliances."""
+    coupling, axial, _ = crack_spring(beam, 0.5).companions(compliances)
+    springs = np.stack([compliances, coupling, coupling, axial], -1).reshape(*positions.shape, 2, 2)
+    responses = [Modes(beam).response_to_crack(), axial_response(beam)]
+    return cracked_rfs(responses, positions, springs)[0][:, :MODES]
+
+
 def scaled_count(usual: int, effort: float) -> int:
     """Even, so that twins stay whole."""
     return 2 * max(round(usual * effort / 2), 150)
@@ -99,7 +112,7 @@ def labelled(
         rfs,
         np.minimum(positions, 2 * reach - positions),
         depths,
-        severity_of(crack_spring(beam).compliance(depths)),
+        severity_of(compliance_at(beam, depths)),
         np.where(np.isnan(positions), 4 * (depths > 0), crack_classes),
         *features.for_regressors(rfs),
         features.for_voters(rfs),
@@ -115,12 +128,12 @@ def simulate(
     rng: np.random.Generator,
 ) -> tuple[Scenarios, Flags]:
     """Readings of these cracks, and which of them are detectable."""
-    cases, spring = len(positions), crack_spring(beam)
-    is_loose = (rng.random(cases) < variability.clamp) & beam.is_clamped
+    cases = len(positions)
+    is_loose = (rng.random(cases) < variability.clamp) & bool(beam.clamps)
     # A root face freed to some depth opens on one side only: half a crack's compliance.
-    roots = is_loose * spring.compliance(rng.uniform(*CLAMP_DEPTHS, cases)) / 2
+    roots = is_loose * compliance_at(beam, rng.uniform(*CLAMP_DEPTHS, cases)) / 2
     built = as_built(beam, rng) if variability.model_error else beam
-    joints, springs = np.c_[np.zeros(cases), positions], np.c_[roots, spring.compliance(depths)]
+    joints, springs = np.c_[np.zeros(cases), positions], np.c_[roots, compliance_at(beam, depths)]
     drops = _some_missing(-np.log1p(-exact_rfs(built, joints, springs)), variability, rng)
     clamp_alone = np.where(np.isnan(drops), np.nan, _root_drops(built, roots))
 
@@ -163,10 +176,14 @@ def draw_states(
         is_loose = np.arange(cases) % 2
         sizes = is_loose * _log_uniform(_ROOT_DROPS, cases, rng)
         # Other supports have no root, and there DS4 is any uniform drop.
-        drops = _root_drops(beam, compliance_of(sizes)) if beam.is_clamped else sizes[:, None]
+        drops = _root_drops(beam, compliance_of(sizes)) if beam.clamps else sizes[:, None]
         drops = _some_missing(drops * (1 + _clamp_error(cases, rng)), variability, rng)
         rfs = _measured(drops, _log_uniform(variability.noise, cases, rng), variability, rng)
-        depths = np.where(is_loose, crack_spring(beam).depth(compliance_of(sizes)), np.nan)
+        depths = np.where(
+            is_loose,
+            crack_spring(beam, 0.5).size_mm(compliance_of(sizes)) / beam.section_at(0.5).height,
+            np.nan,
+        )
         parts.append(labelled(beam, family.coverage.reach, rfs, np.full(cases, np.nan), depths))
     return joined(parts)[rng.permutation(count)]
 

@@ -66,7 +66,7 @@ def parse_statement(text: str, beam: Member) -> Statement:
         )
     if missing > MODES - MODES_TO_PLACE:
         raise InputError(f"at most {MODES - MODES_TO_PLACE} modes may be missing")
-    if "clamp" in found and not beam.is_clamped:
+    if "clamp" in found and not beam.clamps:
         raise InputError(f"a {beam.supports} beam has no clamp")
     if not tolerance:
         raise InputError("the tolerance must be above 0")

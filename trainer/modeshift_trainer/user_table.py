@@ -1,15 +1,16 @@
 """A user's own measurements of known cracks, as further training scenarios."""
 
 import math
+from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
 
 from modeshift.adapters.files.formats import read_table_file
+from modeshift.arrays import MODES
 from modeshift.beam import Beam
 from modeshift.diagnosis.baseline import Baseline
-from modeshift.diagnosis.evidence import MODES_TO_PLACE, Reference
-from modeshift.diagnosis.verdict import measured_rfs
+from modeshift.diagnosis.evidence import MODES_TO_PLACE, Reference, rfs_of
 from modeshift.errors import InputError
 from modeshift.physics.compliance import crack_spring
 from modeshift_trainer.scenarios import Scenarios, joined, labelled
@@ -32,10 +33,10 @@ def read_labelled(path: Path, beam: Beam, baseline: Baseline | None, reach: floa
     reference, shifts, labels = Reference(beam, baseline), [], []
     cracks = zip(table.further["position_mm"], table.further["depth_mm"], strict=True)
     for line, reading, crack in zip(table.lines, table.readings, cracks, strict=True):
-        evidence = reference.evidence(reading)
-        if evidence.modes < MODES_TO_PLACE:
+        own = reference.shifts(reading, datetime.now(UTC))
+        if own.seen[:MODES].sum() < MODES_TO_PLACE:
             raise InputError(f"{path}, line {line}: a row needs {MODES_TO_PLACE} modes or more")
-        shifts.append(measured_rfs(evidence))
+        shifts.append(np.where(own.seen, rfs_of(own.drops), np.nan)[:MODES])
         labels.append(_crack(f"{path}, line {line}", *crack, beam))
     return labelled(beam.member, reach, np.array(shifts), *np.transpose(labels))
 
@@ -56,10 +57,10 @@ def _crack(place: str, position_mm: float, depth_mm: float, beam: Beam) -> tuple
     if not 0 <= position_mm <= beam.member.length_mm:
         cause = f"needs a value from 0 to {beam.member.length_mm:g}"
         raise InputError(f"{place}, column position_mm: {cause}")
-    deepest_mm = crack_spring(beam.member).known_to * beam.member.height_mm
+    deepest_mm = crack_spring(beam.member, 0.5).known_to_mm
     if not 0 < depth_mm <= deepest_mm:
         cause = (
             f"needs a value from 0 to {deepest_mm:g}, as deep as a formula holds for this section"
         )
         raise InputError(f"{place}, column depth_mm: {cause}")
-    return position_mm / beam.member.length_mm, depth_mm / beam.member.height_mm
+    return position_mm / beam.member.length_mm, depth_mm / beam.member.section_at(0.5).height

@@ -19,7 +19,7 @@ from modeshift.cli.options import echo_json, existing_file, json_option
 from modeshift.cli.picture import describe
 from modeshift.config import Config, MqttConfig, load_config
 from modeshift.diagnosis.calibration import calibrate
-from modeshift.diagnosis.monitor import AGREEING_READINGS
+from modeshift.diagnosis.patience import AGREEING_READINGS
 from modeshift.diagnosis.report import Report
 from modeshift.node.daemon import Daemon
 from modeshift.node.identity import Identity

@@ -4,7 +4,7 @@ import click
 
 from modeshift.adapters.files.options import ReadOptions
 from modeshift.cli.file_options import file_options
-from modeshift.cli.judging import print_reports
+from modeshift.cli.judging import print_reports, reports_on
 from modeshift.cli.options import beam_option, config_option, existing_file, json_option
 from modeshift.config import Config
 
@@ -24,6 +24,4 @@ def command(
 ) -> None:
     """Judge each table row or recording in FILES alone, in order."""
     beam = config.beam(beam_name)
-    print_reports(
-        files, beam, config.state_dir, as_json, read_options, lambda diagnoser: diagnoser.judge
-    )
+    print_reports(reports_on(files, beam, config.state_dir, read_options, False), beam, as_json)

@@ -12,7 +12,7 @@ _ENDS = {"clamped": "#|", "pinned": "^", "free": ""}
 def describe(report: Report, beam: Member) -> str:
     alarm = "  ALARM" if report.alarm else ""
     heading = f"{report.time:%Y-%m-%d %H:%M:%S}Z  {report.beam}  {report.state}{alarm}"
-    if report.state == "healthy" and not report.alarm:
+    if report.state == "healthy" and not report.alarm and not report.problems:
         return heading
     lines = textwrap.wrap(report.explanation, 76)
     if report.cracks:
@@ -21,6 +21,8 @@ def describe(report: Report, beam: Member) -> str:
         line = "position {} mm ({} to {})".format(crack.position_mm, *crack.position_interval_mm)
         if crack.depth_interval_mm:
             line += ", depth {} mm ({} to {})".format(crack.depth_mm, *crack.depth_interval_mm)
+        if crack.arc_interval_mm:
+            line += ", arc {} mm ({} to {})".format(crack.arc_mm, *crack.arc_interval_mm)
         lines.append(f"{line}, severity {crack.severity:.4f}")
     if report.models.lcnr and report.models.ensemble:
         lines.append(
@@ -40,6 +42,8 @@ def _picture(report: Report, beam: Member) -> list[str]:
         return round(position_mm / beam.length_mm * (_WIDTH - 1))
 
     span = ["="] * _WIDTH
+    for pin_mm in beam.pinned_at_mm:
+        span[column(pin_mm)] = _ENDS["pinned"]
     for crack in report.cracks:
         low, high = map(column, crack.position_interval_mm)
         span[low : high + 1] = "~" * (high + 1 - low)

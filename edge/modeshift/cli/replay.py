@@ -4,10 +4,9 @@ import click
 
 from modeshift.adapters.files.options import ReadOptions
 from modeshift.cli.file_options import file_options
-from modeshift.cli.judging import print_reports
+from modeshift.cli.judging import print_reports, reports_on
 from modeshift.cli.options import beam_option, config_option, existing_file, json_option
 from modeshift.config import Config
-from modeshift.diagnosis.monitor import Monitor
 
 
 @click.command("replay")
@@ -25,14 +24,8 @@ def command(
 ) -> None:
     """Pass the readings in FILES, in order, through the daemon's alarm logic.
 
-    The live alarm and history are neither read nor changed.
+    Readings without times count as an hour apart. The live alarm and history are neither read nor
+    changed.
     """
     beam = config.beam(beam_name)
-    print_reports(
-        files,
-        beam,
-        config.state_dir,
-        as_json,
-        read_options,
-        lambda diagnoser: Monitor(diagnoser).observe,
-    )
+    print_reports(reports_on(files, beam, config.state_dir, read_options, True), beam, as_json)

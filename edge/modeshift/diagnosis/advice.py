@@ -2,24 +2,32 @@
 
 from modeshift.diagnosis.baseline import Baseline
 from modeshift.diagnosis.calibration import ENOUGH_READINGS
-from modeshift.diagnosis.evidence import MODES_TO_PLACE, WEATHER_K
+from modeshift.diagnosis.causes import WEATHER_K
+from modeshift.diagnosis.evidence import MODES_TO_PLACE
 
 _USEFUL_RANGE_K = 5.0
 
 
 def blind_spots(baseline: Baseline) -> list[str]:
     advice = []
-    if baseline.thermal is None:
+    if baseline.thermal is None and not (baseline.side_modes and baseline.beam.is_round):
         weather = WEATHER_K * baseline.beam.properties.drop_per_k
         advice.append(
             "No temperature came with these readings. Cracks along the span will be found, but "
             "without a thermometer a loose clamp or a crack at the root looks like warm weather, "
-            f"and raises no alarm until every mode has fallen by {weather:.1%}."
+            f"and may raise no alarm until every mode has fallen by {weather:.1%}."
         )
-    elif baseline.thermal.high_c - baseline.thermal.low_c < _USEFUL_RANGE_K:
+    elif baseline.thermal and baseline.thermal.high_c - baseline.thermal.low_c < _USEFUL_RANGE_K:
         advice.append(
-            "The temperature hardly varied, so the material's own coefficient is used. A baseline "
-            "over several days and nights would reveal a loose clamp sooner."
+            "The temperature hardly varied, so a crack must be larger to show at other "
+            "temperatures. The daemon learns each mode's law within days."
+        )
+    if not baseline.side_modes:
+        advice.append(
+            "Only one plane was seen. An added mass, such as a bird, can then look like a crack, "
+            "and the alarm waits half a day for it to go."
+            + " A crack that faces the other plane hardly shows."
+            * baseline.beam.is_round
         )
     if baseline.modes_held < MODES_TO_PLACE:
         advice.append(

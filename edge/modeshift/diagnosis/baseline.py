@@ -8,38 +8,29 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from modeshift.arrays import MODES, Floats
+from modeshift.diagnosis.lessons import Lessons
+from modeshift.diagnosis.report import Crack
 from modeshift.measurements import Expected
 from modeshift.physics.member import Member
-from modeshift.physics.modes import modal_basis
+from modeshift.physics.modes import Modes
+from modeshift.physics.mounting import FittedMounting
+from modeshift.physics.section import MAIN, SIDE
 
 Positive = Annotated[float, Meta(gt=0)]
 Spread = Annotated[float, Meta(ge=0)]
 
-_EXTRAPOLATION_ERROR = 0.03
-"""Standard error of the straight-line law outside the temperatures it has seen."""
-
-# Elastic constants are left out: correcting them does not spoil measured frequencies.
-_GEOMETRY = [key for key in Member.__struct_fields__ if key not in ("e_gpa", "density", "poisson")]
+# Correcting these does not spoil measured frequencies.
+_INCIDENTAL = ("e_gpa", "density", "poisson", "tension_n", "cut_width_mm")
 
 
 class Thermal(Struct, frozen=True):
-    """How all frequencies fall as the beam warms from `reference_c`."""
+    """The temperatures of the baseline, and how the modes fall on average as the beam warms."""
 
     reference_c: float
     low_c: float
     high_c: float
     drop_per_k: float
     drop_per_k_sigma: Spread
-
-    def drop(self, temperature_c: float) -> float:
-        return self.drop_per_k * (temperature_c - self.reference_c)
-
-    def drop_sigma(self, temperature_c: float) -> float:
-        outside_k = max(self.low_c - temperature_c, temperature_c - self.high_c, 0.0)
-        return math.hypot(
-            self.drop_per_k_sigma * (temperature_c - self.reference_c),
-            _EXTRAPOLATION_ERROR * self.drop_per_k * outside_k,
-        )
 
 
 class ModeBaseline(Struct, frozen=True):
@@ -54,13 +45,25 @@ class ModeBaseline(Struct, frozen=True):
     """What the readings typically claimed for themselves."""
 
 
-class Baseline(Struct, frozen=True, kw_only=True):
-    format: Literal[1] = 1
+PlaneModes = Annotated[list[ModeBaseline | None], Meta(min_length=MODES, max_length=MODES)]
+
+
+class KnownDamage(Struct, frozen=True):
+    """Cracks that someone knows of, and the drop that they cause in each mode."""
+
+    cracks: list[Crack]
+    drops: list[float]
+
+
+class StoredBaseline(Struct, frozen=True, kw_only=True):
+    """The fields of format 1, which every later format has too."""
+
+    format: Literal[1, 2]
     beam: Member
     time: datetime
     note: str
     readings: Annotated[int, Meta(ge=1)]
-    modes: Annotated[list[ModeBaseline | None], Meta(min_length=MODES, max_length=MODES)]
+    modes: PlaneModes
     scatter_is_measured: bool
     common_scatter: Spread
     """Of the shift that all modes of one reading share, after temperature compensation."""
@@ -68,36 +71,63 @@ class Baseline(Struct, frozen=True, kw_only=True):
     thermal: Thermal | None
     sensor_id: int | None
 
+
+class Baseline(StoredBaseline, frozen=True, kw_only=True):
+    """Arrays over its modes hold the main plane's, then the side plane's if it has any."""
+
+    format: Literal[2] = 2
+    mountings: Annotated[tuple[FittedMounting, ...], Meta(min_length=1, max_length=2)]
+    """The member as calibration found it, for each plane."""
+    lessons: Lessons
+    side_modes: PlaneModes | None = None
+    directions: list[list[float]] | None = None
+    """Of the two planes, in the sensor's axes."""
+    measured: datetime | None = None
+    """The time of its last reading, where the readings had times."""
+    carried: KnownDamage | None = None
+    """Damage that was there already. The frequencies are those of the member without it."""
+
     def per_mode(self, field: str, missing: float = math.nan) -> Floats:
-        """(MODES,) values of one ModeBaseline field."""
-        return np.array([getattr(mode, field) if mode else missing for mode in self.modes])
+        """The values of one ModeBaseline field."""
+        modes = self.modes + (self.side_modes or [])
+        return np.array([getattr(mode, field) if mode else missing for mode in modes])
+
+    @property
+    def measured_hz(self) -> Floats:
+        """The frequencies as they were measured, with any damage that it carries."""
+        drops = np.array(self.carried.drops) if self.carried else 0.0
+        return self.per_mode("frequency_hz") * np.sqrt(1 - 2 * drops)
 
     @property
     def mode_count(self) -> int:
-        """Number of the highest mode it holds."""
-        return max(number for number, mode in enumerate(self.modes, 1) if mode)
+        """Number of the highest mode that it holds in the main plane."""
+        return max((number for number, mode in enumerate(self.modes, 1) if mode), default=1)
 
     @property
     def modes_held(self) -> int:
-        return sum(mode is not None for mode in self.modes)
+        """How many mode numbers it holds, in either plane."""
+        return int(np.isfinite(self.per_mode("frequency_hz")).reshape(-1, MODES).any(axis=0).sum())
 
-    def expected_hz(self, beam: Member) -> Floats:
-        """(MODES,) its frequencies, with the modes it lacks filled in from the scaled model."""
-        measured, model = self.per_mode("frequency_hz"), modal_basis(beam).frequencies_hz
-        seen = ~np.isnan(measured)
-        return np.where(seen, measured, model * (measured / model)[seen].mean())
-
-    def differences(self, beam: Member) -> list[str]:
-        """The ways in which `beam` is not the one it was taken for."""
+    def differences(self, member: Member) -> list[str]:
+        """The ways in which `member` is not the one it was taken for."""
         return [
-            f"{key} was {getattr(self.beam, key)}, is now {getattr(beam, key)}"
-            for key in _GEOMETRY
-            if getattr(self.beam, key) != getattr(beam, key)
+            f"{key} was {getattr(self.beam, key)}, is now {getattr(member, key)}"
+            for key in Member.__struct_fields__
+            if key not in _INCIDENTAL and getattr(self.beam, key) != getattr(member, key)
         ]
 
 
 def expectation(member: Member, baseline: Baseline | None) -> Expected:
-    """Where the modes lie: by the baseline if there is one, and else by the member's drawing."""
-    main_hz = baseline.expected_hz(member) if baseline else modal_basis(member).frequencies_hz
-    side_hz = main_hz * (member.width_mm or member.height_mm) / member.height_mm
-    return Expected(main_hz, side_hz, baseline is not None, member.diameter_mm is not None)
+    """Where the modes lie: by the baseline and its fitted member, or else by the drawing."""
+    if baseline is None:
+        main_hz, side_hz = (Modes(member, plane).frequencies_hz for plane in (MAIN, SIDE))
+        return Expected(main_hz, side_hz, False, member.is_round)
+    # A side plane that was never measured is taken to be held like the main one.
+    mountings = (baseline.mountings[0].mounting, baseline.mountings[-1].mounting)
+    hertz = np.concatenate(
+        [Modes(baseline.beam, *pair).frequencies_hz for pair in enumerate(mountings)]
+    )
+    measured = baseline.measured_hz
+    np.copyto(hertz[: len(measured)], measured, where=np.isfinite(measured))
+    directions = None if baseline.directions is None else np.array(baseline.directions)
+    return Expected(hertz[:MODES], hertz[MODES:], True, member.is_round, directions)

@@ -1,4 +1,4 @@
-"""Readings of an intact beam to a baseline: outliers out, scatter and temperature law learned."""
+"""Readings of an intact beam to a baseline: its frequencies, its first habits, its mounting."""
 
 import math
 from collections.abc import Sequence
@@ -6,27 +6,37 @@ from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
-from numpy.ma import MaskedArray
+from msgspec.structs import asdict, replace
 
-from modeshift.arrays import MODES, Floats
+from modeshift.arrays import MODES, Flags, Floats
 from modeshift.beam import Beam
-from modeshift.diagnosis.baseline import Baseline, ModeBaseline, Thermal
+from modeshift.diagnosis.baseline import Baseline, ModeBaseline, StoredBaseline, Thermal
+from modeshift.diagnosis.causes import SUN_K
+from modeshift.diagnosis.evidence import Reference, drops_of, in_planes
+from modeshift.diagnosis.instruments import believable
+from modeshift.diagnosis.learning import with_block
+from modeshift.diagnosis.lessons import (
+    BLOCK_HOURS,
+    BLOCK_READINGS,
+    CAUSES,
+    Lessons,
+    causes_at,
+    filled,
+)
+from modeshift.diagnosis.matching import matched_mountings
 from modeshift.errors import InputError
 from modeshift.measurements import Reading
-from modeshift.physics.member import Member
-from modeshift.physics.modes import modal_basis
+from modeshift.physics.mounting import fit_mounting
 
 ENOUGH_READINGS = 5
 """Fewer than this cannot measure scatter, so the configured noise is assumed as well."""
 
-_LEAST_SCATTER = 1e-5  # No real beam holds steadier, whatever a run of readings suggests.
-_MOST_SCATTER = 3e-3  # The whole shift of a crack a fifth of the way through a slender beam.
-_MOST_COMMON_SCATTER = 1e-2
+LEAST_SCATTER = 1e-5
+"""No real beam holds steadier, whatever a run of readings suggests."""
+
+_MOST_SCATTER, _MOST_COMMON_SCATTER = 0.03, 0.05
 _OUTLIER_SIGMAS = 6.0
-_MOST_OUTLIERS = 0.2
-_SCALE_TOLERANCE, _RATIO_TOLERANCE = 0.2, 0.12
-_COEFFICIENT_PRIOR = 0.1  # Relative doubt about the material's nominal temperature coefficient.
-_THERMOMETER_K = 0.3
+_MOST_OUTLIERS = 1 / 3
 
 
 class Calibration(NamedTuple):
@@ -39,164 +49,226 @@ def calibrate(
     readings: Sequence[Reading], beam: Beam, time: datetime, note: str = ""
 ) -> Calibration:
     """Raises InputError where the readings cannot be those of this beam at rest and intact."""
-    if any(reading.frequencies_hz is None for reading in readings):
+    if any(reading.rfs is not None for reading in readings):
         raise InputError("a baseline needs frequencies (columns f1, f2, ...), not rfs columns")
     sensor_ids = {reading.sensor_id for reading in readings} - {None}
     if len(sensor_ids) > 1:
         raise InputError("the readings come from more than one sensor")
-    hertz = np.array([reading.frequencies_hz for reading in readings], float).reshape(-1, MODES)
-    hertz[:, 4 * np.isfinite(hertz).sum(axis=0) < len(hertz)] = np.nan
-    usable = np.isfinite(hertz).any(axis=1)
-    if not usable.any():
-        raise InputError("the readings hold no mode to take a baseline from")
-    readings = [reading for reading, keep in zip(readings, usable, strict=True) if keep]
-    hertz = hertz[usable]
+    readings, hertz, claimed, temperatures = _table(readings)
+    has_thermometer = temperatures is not None
+    causes = np.zeros((len(hertz), CAUSES))
+    if temperatures is not None:
+        causes = np.array([causes_at(celsius) for celsius in temperatures.tolist()])
 
-    blank = np.zeros(MODES)
-    claimed = np.nan_to_num([blank if r.sigma_hz is None else r.sigma_hz for r in readings] / hertz)
-    temperatures = np.ma.masked_invalid(np.array([r.temperature_c for r in readings], float))
-    rounding = _resolution_hz(hertz) / np.fmax.reduce(hertz) / math.sqrt(12)
-    least = np.fmax(rounding, _LEAST_SCATTER)
-    nominal = beam.member.properties.drop_per_k
-
-    logs = np.ma.masked_invalid(np.log(hertz))
+    held = np.isfinite(hertz).any(axis=0)
+    middle_hz = _median(hertz)
+    drops = drops_of(1 - hertz / middle_hz)
+    rounding = np.nan_to_num(_resolution_hz(hertz) / middle_hz / math.sqrt(12))
+    least = np.maximum(rounding, LEAST_SCATTER)
     is_measured = len(readings) >= ENOUGH_READINGS
+    drop_per_k = beam.member.properties.drop_per_k
+    is_wild = np.zeros(drops.shape, dtype=bool)
     if is_measured:
-        logs[_outliers(logs, np.maximum(claimed, least), temperatures, nominal)] = np.ma.masked
-    outliers = int(np.isfinite(hertz).sum() - logs.count())
-    centres, scatter, drops, drop_variance = _separate(logs, least)
-    thermal = None
-    if 2 * temperatures.count() >= len(readings):
-        thermal = _learn_thermal(drops, temperatures, nominal)
-        drops = drops - thermal.drop_per_k * (temperatures - thermal.reference_c)
-    common = math.sqrt(max(float(drops.var()) - drop_variance, 0.0))
-    centres = centres - drops.mean()
+        is_wild = _outliers(drops, causes, np.maximum(claimed, least), SUN_K * drop_per_k)
+    wild_share = is_wild.sum() / np.isfinite(drops).sum()
+    drops[is_wild] = np.nan
+    kept = np.flatnonzero(np.isfinite(drops).any(axis=1))
+    drops, causes, claimed = drops[kept], causes[kept], claimed[kept]
+    times = [readings[row].time for row in kept]
 
-    counts = np.maximum(logs.count(axis=0), 1)
-    typical = np.ma.median(np.ma.array(claimed, mask=logs.mask), axis=0).filled(0.0)
+    counts = np.maximum(np.isfinite(drops).sum(axis=0), 1)
+    scatter, common = _separate(_residuals(drops, causes), least)
+    typical = np.nan_to_num(_median(np.where(np.isfinite(drops), claimed, np.nan)))
     # A faint mode that states its own doubt says nothing against the mounting or the other modes.
-    unclaimed = math.sqrt(np.ma.median(np.maximum(scatter**2 - typical**2, 0.0)))
-    scatter = np.maximum(_cautious(scatter, counts, np.hypot(typical, unclaimed)), typical)
-    _check_steady(max(unclaimed, np.nanmin(scatter)), common, outliers / np.isfinite(hertz).sum())
+    unclaimed = math.sqrt(np.median(np.maximum(scatter**2 - typical**2, 0.0)[held]))
+    _check_steady(unclaimed, common, wild_share)
+    # A mode that looks steadier than the others on few readings has probably been lucky.
+    pooled = (counts * scatter**2 + 4 * (typical**2 + unclaimed**2)) / (counts + 4)
+    scatter = np.max([scatter, np.sqrt(pooled), typical], axis=0)
     scatter = np.where(
         counts < ENOUGH_READINGS, np.maximum(scatter, beam.sensor.rfs_noise), scatter
     )
-    centres_hz = np.exp(centres.filled(np.nan))
-    _check_matches(centres_hz, beam.member)
 
-    errors = np.hypot(scatter / np.sqrt(counts), rounding)
+    rows = filled(np.c_[causes, drops], scatter)
+    reference = rows.mean(axis=0)
+    rows -= reference
+    centres_hz = middle_hz * np.sqrt(1 - 2 * reference[CAUSES:])
+    # A value that never leaves one step of its rounding is off by the same in every reading.
+    errors = np.hypot(scatter / np.sqrt(counts), math.sqrt(2) * rounding)
     columns = np.c_[centres_hz, scatter, errors, typical].tolist()
+    modes = [None if math.isnan(mode[0]) else ModeBaseline(*mode) for mode in columns]
+    thermal = None
+    if has_thermometer:
+        celsius = causes[:, 0].tolist()
+        thermal = Thermal(float(reference[0]), min(celsius), max(celsius), drop_per_k, 0.0)
+    directions = [reading.directions for reading in readings if reading.directions is not None]
     baseline = Baseline(
         beam=beam.member,
         time=time,
         note=note,
         readings=len(readings),
-        modes=[None if math.isnan(mode[0]) else ModeBaseline(*mode) for mode in columns],
+        modes=modes[:MODES],
+        side_modes=modes[MODES:] or None,
         scatter_is_measured=is_measured,
-        common_scatter=max(common, _THERMOMETER_K * nominal if thermal else 0.0),
+        common_scatter=common,
         rate_sigma=float(np.median([reading.rate_sigma for reading in readings])),
         thermal=thermal,
         sensor_id=next(iter(sensor_ids), None),
+        mountings=matched_mountings(beam.member, centres_hz, errors),
+        lessons=Lessons.none((float(reference[0]), float(reference[1])), len(scatter)),
+        directions=_mean_directions(directions) if directions else None,
+        measured=max((moment for moment in times if moment), default=None),
     )
-    return Calibration(baseline, outliers)
+    if is_measured:
+        baseline = replace(baseline, lessons=_lessons(Reference(beam, baseline), rows, times))
+    return Calibration(_with_thermal_summary(beam, baseline), int(is_wild.sum()))
+
+
+def upgraded(old: StoredBaseline) -> Baseline:
+    """A baseline of format 1, with its member fitted and its temperature law as a first lesson."""
+    hertz, errors = (
+        np.array([getattr(mode, field) if mode else math.nan for mode in old.modes])
+        for field in ("frequency_hz", "error")
+    )
+    lessons = Lessons.none(causes_at(old.thermal.reference_c) if old.thermal else (0.0, 0.0), MODES)
+    if (thermal := old.thermal) and old.scatter_is_measured:
+        # As much as a day at either end of its range would have taught, for each day that it holds.
+        for kelvin in np.subtract([thermal.low_c, thermal.high_c], thermal.reference_c).tolist():
+            day = np.r_[kelvin, 0.0, np.isfinite(hertz) * thermal.drop_per_k * kelvin]
+            for _ in range(min(old.readings // (4 * BLOCK_READINGS), 30)):
+                lessons = lessons.with_season(day)
+    fields = asdict(old)
+    del fields["format"]
+    mounting = fit_mounting(old.beam, 0, hertz, errors)
+    return Baseline(**fields, mountings=(mounting,), lessons=lessons)
+
+
+def _table(readings: Sequence[Reading]) -> tuple[list[Reading], Floats, Floats, Floats | None]:
+    """The usable readings, their frequencies, the relative errors they claim, and temperatures."""
+    width = 2 * MODES
+    hertz = np.array([in_planes(r.frequencies_hz, r.side_hz, width) for r in readings], float)
+    hertz = hertz.reshape(-1, width)
+    hertz[:, 4 * np.isfinite(hertz).sum(axis=0) < len(hertz)] = np.nan
+    width = width if np.isfinite(hertz[:, MODES:]).any() else MODES
+    usable = np.isfinite(hertz).any(axis=1)
+    if not usable.any():
+        raise InputError("the readings hold no mode to take a baseline from")
+    temperatures = np.array([believable(reading.temperature_c) for reading in readings], float)
+    is_known = usable & np.isfinite(temperatures)
+    if has_thermometer := 2 * is_known.sum() >= usable.sum():
+        usable = is_known
+    kept = [reading for reading, keep in zip(readings, usable, strict=True) if keep]
+    sigmas = np.array([in_planes(r.sigma_hz, r.side_sigma_hz, width) for r in kept])
+    hertz = hertz[usable, :width]
+    return (
+        kept,
+        hertz,
+        np.nan_to_num(sigmas / hertz),
+        temperatures[usable] if has_thermometer else None,
+    )
+
+
+def _median(values: Floats, axis: int = 0) -> Floats:
+    """Of those that are not NaN; NaN if none is."""
+    return np.ma.median(np.ma.masked_invalid(values), axis=axis).filled(np.nan)
 
 
 def _resolution_hz(hertz: Floats) -> Floats:
-    """(MODES,) the last decimal place in use: rounding can hide a mode's scatter entirely."""
-    resolution = np.zeros(MODES)
+    """The last decimal place that each mode uses: rounding can hide its scatter entirely."""
+    resolution = np.zeros(hertz.shape[1])
     for decimals in range(6, -1, -1):
         is_rounded = ~(np.abs(hertz - hertz.round(decimals)) > 1e-9).any(axis=0)
         resolution[is_rounded] = 10.0**-decimals
     return resolution
 
 
-def _outliers(
-    logs: MaskedArray, least: Floats, temperatures: MaskedArray, nominal: float
-) -> np.ndarray:
-    """(readings, MODES) flags for wild frequencies and for readings that are wild as a whole."""
+def _residuals(drops: Floats, causes: Floats, trusted: Flags | bool = True) -> Floats:
+    """What each mode's own straight lines in the causes leave, fitted to the `trusted` drops."""
+    weights = np.isfinite(drops) & trusted
+    design = np.c_[np.ones(len(drops)), causes - causes.mean(axis=0)]
+    if len(drops) < 2 * ENOUGH_READINGS or causes[:, 0].std() < 1:
+        design = design[:, :1]
+    normal = np.einsum("rm,ri,rj->mij", weights, design, design) + 1e-6 * np.eye(design.shape[1])
+    slopes = np.linalg.solve(normal, (np.where(weights, drops, 0.0).T @ design)[..., None])
+    return drops - design @ slopes[..., 0].T
 
-    def sigma(residuals: MaskedArray) -> MaskedArray:
-        return np.ma.median(np.abs(residuals), axis=0) / 0.6745
 
-    offsets = np.ma.median(logs - np.ma.median(logs, axis=0), axis=1)
-    residuals = logs - offsets[:, None]
-    residuals -= np.ma.median(residuals, axis=0)
+def _outliers(drops: Floats, causes: Floats, least: Floats, sun: float) -> Flags:
+    """Flags for wild frequencies, and for readings that are wild as a whole."""
     # Medians of few values leave residuals that are too small.
-    allowance = _OUTLIER_SIGMAS * (1 + 5 / len(logs))
-    scale = np.maximum(np.maximum(sigma(residuals), np.ma.median(sigma(residuals))), least)
-    offsets = offsets + nominal * (temperatures - temperatures.mean()).filled(0.0)
-    offsets -= np.ma.median(offsets)
-    is_wild_row = np.abs(offsets) > allowance * max(sigma(offsets), np.ma.median(scale))
-    return ((np.abs(residuals) > allowance * scale) | is_wild_row[:, None]).filled(False)
+    allowance = _OUTLIER_SIGMAS * (1 + 5 / len(drops)) / 0.6745
+    is_wild = np.abs(drops) > np.maximum(allowance * _median(np.abs(drops)), sun)
+    for _ in range(2):
+        residuals = _residuals(drops, causes, ~is_wild)
+        residuals -= _median(residuals)
+        offsets = _median(residuals, axis=1)
+        residuals -= offsets[:, None]
+        residuals -= _median(residuals)
+        spreads = _median(np.abs(residuals))
+        # Warmth that no thermometer showed moves the modes a little unequally.
+        bounds = allowance * np.maximum(np.maximum(spreads, np.nanmedian(spreads)), 0.6745 * least)
+        bounds = bounds + 0.5 * np.minimum(np.abs(offsets), sun)[:, None]
+        bound = max(allowance * max(np.median(np.abs(offsets)), np.nanmedian(spreads)), sun)
+        is_wild = (np.abs(residuals) > bounds) | (np.abs(offsets) > bound)[:, None]
+    return is_wild & np.isfinite(drops)
 
 
-def _separate(
-    logs: MaskedArray, least: Floats
-) -> tuple[MaskedArray, MaskedArray, MaskedArray, float]:
-    """Split log frequencies into a centre and scatter per mode and a common drop per reading.
-
-    Also returns the variance that the modes' own scatter lends to each common drop.
-    """
-    centres = logs.mean(axis=0)
-    variances = np.maximum(logs.var(axis=0), least**2)
-    counts = logs.count(axis=0)
+def _separate(residuals: Floats, least: Floats) -> tuple[Floats, float]:
+    """Split the scatter into each mode's own, and that of the drop which all modes share."""
+    seen = np.isfinite(residuals)
+    residuals, counts = np.where(seen, residuals, 0.0), np.maximum(seen.sum(axis=0) - 1, 1)
+    variances = np.maximum((residuals**2).sum(axis=0) / counts, least**2)
     for _ in range(30):
-        weights = ~np.ma.getmaskarray(logs) / variances
-        doubt = 1 / weights.sum(axis=1)
-        drops = ((centres - logs) * weights).sum(axis=1) * doubt
-        levelled = logs + drops[:, None]
-        centres = levelled.mean(axis=0)
-        left = levelled.var(axis=0) * counts / np.maximum(counts - 1, 1)
-        variances = np.maximum(left + doubt.mean(), least**2)
-    return centres, np.ma.sqrt(variances), drops, float(doubt.mean())
+        weights = seen / variances
+        doubts = 1 / weights.sum(axis=1)
+        shared = (residuals * weights).sum(axis=1) * doubts
+        left = (((residuals - shared[:, None]) * seen) ** 2).sum(axis=0) / counts
+        variances = np.maximum(left + doubts.mean() * (len(residuals) > 1), least**2)
+    return np.sqrt(variances), math.sqrt(max(shared.var() - doubts.mean(), 0.0))
 
 
-def _cautious(scatter: MaskedArray, counts: np.ndarray, expected: Floats) -> Floats:
-    """A mode that looks steadier than `expected` on few readings has probably been lucky."""
-    pooled = (counts * scatter**2 + 4 * expected**2) / (counts + 4)
-    return np.maximum(scatter, np.ma.sqrt(pooled)).filled(np.nan)
-
-
-def _learn_thermal(drops: MaskedArray, temperatures: MaskedArray, nominal: float) -> Thermal:
-    """Weigh the material's coefficient against the slope that the readings show."""
-    known = ~(np.ma.getmaskarray(drops) | np.ma.getmaskarray(temperatures))
-    celsius, drop = temperatures.data[known], drops.data[known]
-    slope, variance = nominal, (_COEFFICIENT_PRIOR * nominal) ** 2
-    if len(celsius) >= ENOUGH_READINGS and celsius.std() > _THERMOMETER_K:
-        (seen, _), covariance = np.polyfit(celsius, drop, 1, cov=True)
-        # Thermometer error flattens the slope, the more so over a narrow range.
-        doubt = covariance[0, 0] + (nominal * (2 * _THERMOMETER_K / celsius.std()) ** 2) ** 2
-        # A beam whose supports add to the effect can lie far outside the material's prior.
-        variance = max(variance, (seen - nominal) ** 2 - doubt)
-        slope += (seen - nominal) * variance / (variance + doubt)
-        variance = variance * doubt / (variance + doubt)
-    span = (celsius.mean(), celsius.min(), celsius.max())
-    return Thermal(*map(float, (*span, slope, math.sqrt(variance))))
-
-
-def _check_steady(scatter: float, common: float, wild_fraction: float) -> None:
+def _check_steady(scatter: float, common: float, wild_share: float) -> None:
     advice = "check the sensor's mounting and the clamp, and measure again"
-    if wild_fraction > _MOST_OUTLIERS:
-        raise InputError(
-            f"the readings are too scattered: {wild_fraction:.0%} are outliers; {advice}"
-        )
+    if wild_share > _MOST_OUTLIERS:
+        raise InputError(f"the readings are too scattered: {wild_share:.0%} are outliers; {advice}")
     for value, most in ((scatter, _MOST_SCATTER), (common, _MOST_COMMON_SCATTER)):
         if value > most:
             raise InputError(
-                f"the readings are too scattered: {value:.2%}, against a limit of {most:.1%}; "
+                f"the readings are too scattered: {value:.2%}, against a limit of {most:.0%}; "
                 + advice
             )
 
 
-def _check_matches(centres_hz: Floats, beam: Member) -> None:
-    model_hz = modal_basis(beam).frequencies_hz
-    ratios = centres_hz / model_hz
-    scale = np.nanmedian(ratios)
-    misfit = np.abs(ratios / scale - 1)
-    if abs(scale - 1) > _SCALE_TOLERANCE or np.nanmax(misfit) > _RATIO_TOLERANCE:
-        mode = int(np.nanargmax(np.abs(ratios - 1)))
-        raise InputError(
-            f"the readings do not match the configured beam: mode {mode + 1} is at "
-            f"{centres_hz[mode]:.4g} Hz and should be near {model_hz[mode]:.4g} Hz; check the "
-            "sizes, material and supports, and that no mode is skipped"
-        )
+def _mean_directions(directions: list[Floats]) -> list[list[float]]:
+    """A direction and its opposite are the same plane."""
+    alike = np.array([each for each in directions if each.shape == directions[0].shape])
+    total = (alike * np.sign((alike * alike[0]).sum(axis=2, keepdims=True))).sum(axis=0)
+    return (total / (np.linalg.norm(total, axis=1, keepdims=True) + 1e-30)).tolist()
+
+
+def _lessons(reference: Reference, rows: Floats, times: list[datetime | None]) -> Lessons:
+    """The baseline is intact throughout, so all its rows are compared with one another."""
+    if not reference.has_thermometer:
+        rows[:, 0] = reference.habits.kelvin(rows[:, CAUSES:])
+    reference.learn(reference.lessons.with_scatter(rows))
+    lessons, start = reference.lessons, 0
+    hours = [moment.timestamp() / 3600 for moment in times if moment]
+    spans_days = len(hours) == len(rows) and max(hours) - min(hours) > BLOCK_HOURS
+    for end in range(1, len(rows) + 1):
+        if end - start >= BLOCK_READINGS and (
+            not spans_days or abs(hours[end - 1] - hours[start]) >= BLOCK_HOURS
+        ):
+            lessons, start = with_block(lessons, rows[start:end], reference.habits, spans_days), end
+    return lessons
+
+
+def _with_thermal_summary(beam: Beam, baseline: Baseline) -> Baseline:
+    if baseline.thermal is None:
+        return baseline
+    reference = Reference(beam, baseline)
+    mean = reference.held / reference.held.sum()
+    drop_per_k = float(reference.habits.slopes[0] @ mean)
+    sigma = math.sqrt(mean @ reference.habits.law[0, 0, :, 0] @ mean)
+    return replace(
+        baseline, thermal=replace(baseline.thermal, drop_per_k=drop_per_k, drop_per_k_sigma=sigma)
+    )

@@ -1,61 +1,72 @@
 """One reading to one report."""
 
-import math
 import os
 from datetime import datetime
-from typing import get_args
 
 import numpy as np
 
-from modeshift.arrays import MODES, listed
+from modeshift.arrays import MODES, Floats, listed
 from modeshift.beam import Beam
+from modeshift.diagnosis import sizing
 from modeshift.diagnosis.baseline import Baseline
-from modeshift.diagnosis.evidence import Evidence, Reference
+from modeshift.diagnosis.causes import WEATHER_K, Circumstances
+from modeshift.diagnosis.evidence import Evidence, Reference, rfs_of
 from modeshift.diagnosis.explanation import explain
-from modeshift.diagnosis.fit import FittedCrack
-from modeshift.diagnosis.models import Models
+from modeshift.diagnosis.instruments import believable, thermometer_problem
+from modeshift.diagnosis.models import Models, second_opinion
+from modeshift.diagnosis.patience import alone
 from modeshift.diagnosis.report import (
     ALARMING,
     STATE_CODES,
-    Answer,
-    Answers,
+    AddedMass,
     Checks,
     Crack,
     DamageClass,
     Report,
+    Size,
 )
-from modeshift.diagnosis.scan import patterns_of
-from modeshift.diagnosis.verdict import Verdict, decide, measured_rfs
+from modeshift.diagnosis.verdict import Judge, Verdict
 from modeshift.measurements import Reading
-from modeshift.physics.compliance import severity_of
-
-_COMPLIANCE_ERROR = 0.08
-"""95 % bound on the compliance formula: a real crack front is only mostly in plane strain."""
-
-_POSITION_ERROR = 0.0012
-"""95 % bound, over the length, on where a solid beam's clamp and free end effectively lie."""
-
-_CRACK_CLASSES: tuple[DamageClass, ...] = get_args(DamageClass)[1:4]
 
 
 class Diagnoser:
     def __init__(self, beam: Beam, baseline: Baseline | None, models: Models | None) -> None:
         self.beam = beam
         self.reference = Reference(beam, baseline)
-        self._patterns = patterns_of(beam.member)
+        self._judge = Judge(self.reference)
         self._models = models
+        self._visible: dict[tuple[object, ...], Size | None] = {}
 
     def judge(self, reading: Reading, now: datetime) -> Report:
         """The report on `reading` alone. `now` stands in where it carries no time."""
-        return self.report(reading, self.reference.evidence(reading), now)
+        reference = self.reference
+        evidence = reference.evidence(reference.shifts(reading, now))
+        circumstances = alone(believable(reading.temperature_c), reference.habits.is_sunny)
+        problem = thermometer_problem(reading.temperature_c, reference.has_thermometer)
+        verdict = self.judge_evidence(evidence, circumstances)
+        return self.report(reading, evidence, verdict, now, [problem] if problem else [])
 
-    def report(self, reading: Reading, evidence: Evidence, now: datetime) -> Report:
-        """The report on `reading`, judged by `evidence`, which may pool earlier readings."""
-        verdict = decide(self._patterns, evidence, self._models, self.reference.modes_needed)
-        cracks = [self._crack(crack) for crack in verdict.fit.cracks] if verdict.fit else []
-        fitted = verdict.fit.drops if verdict.fit else np.full(MODES, verdict.offset)
-        fitted_rfs = np.where(evidence.seen, -np.expm1(-fitted - evidence.thermal_drop), np.nan)
-        frequencies_hz = reading.frequencies_hz
+    def judge_evidence(self, evidence: Evidence, circumstances: Circumstances) -> Verdict:
+        return self._judge.decide(evidence, circumstances)
+
+    def report(
+        self,
+        reading: Reading,
+        evidence: Evidence,
+        verdict: Verdict,
+        now: datetime,
+        problems: list[str],
+    ) -> Report:
+        """The report on `reading`, whose `evidence` may pool earlier readings."""
+        reference, member, shifts = self.reference, self.beam.member, evidence.shifts
+        cracks = [sizing.described(crack, member) for crack in verdict.cracks]
+        masses = [
+            AddedMass(round(position * member.length_mm, 1), round(mass * member.mass_g, 1))
+            for position, mass in verdict.masses
+        ]
+        answers, agreement = second_opinion(self._models, evidence, verdict, cracks, member)
+        rfs = listed(reference.rfs(reading), 8)
+        fitted = verdict.fitted + shifts.causes @ reference.habits.slopes
         return Report(
             id=os.urandom(16).hex(),
             beam=self.beam.name,
@@ -64,66 +75,59 @@ class Diagnoser:
             state_code=STATE_CODES[verdict.state],
             alarm=verdict.state in ALARMING,
             cracks=cracks,
-            root_severity=round(-math.expm1(-verdict.root_drop), 7) + 0.0,
-            uniform_shift=round(-math.expm1(-verdict.offset), 7),
-            damage_class=self._damage_class(verdict, evidence, cracks),
-            frequencies_hz=[None] * MODES if frequencies_hz is None else listed(frequencies_hz, 6),
-            rfs=listed(self.reference.rfs(reading), 8),
-            fitted_rfs=listed(fitted_rfs, 8),
-            temperature_c=reading.temperature_c,
-            readings_pooled=evidence.readings,
-            models=self._answers(verdict, cracks),
-            checks=Checks(_truth(verdict.explains_shifts), _truth(verdict.models_agree)),
-            explanation=explain(verdict, cracks, evidence, self.beam.member),
+            root_severity=_rfs(verdict.root_drop),
+            uniform_shift=_rfs(verdict.common),
+            damage_class=self._damage_class(verdict, cracks),
+            frequencies_hz=_hertz(reading.frequencies_hz),
+            rfs=rfs[:MODES],
+            fitted_rfs=listed(np.where(shifts.seen, rfs_of(fitted), np.nan)[:MODES], 8),
+            temperature_c=believable(reading.temperature_c),
+            readings_pooled=shifts.readings,
+            models=answers,
+            checks=Checks(_truth(verdict.explains_shifts), _truth(agreement)),
+            explanation=" ".join(
+                [explain(verdict, cracks, masses, evidence, member, agreement), *problems]
+            ),
+            cause=verdict.cause,
+            masses=masses if verdict.cause == "mass" else [],
+            other_causes=verdict.other_causes,
+            side_frequencies_hz=_hertz(reading.side_hz),
+            side_rfs=rfs[MODES:] or [None] * MODES,
+            smallest_visible=self._smallest_visible(evidence),
+            problems=problems,
         )
 
-    def _crack(self, fitted: FittedCrack) -> Crack:
-        spring, compliance = self._patterns.spring, fitted.compliance
-        bounds = _widened(compliance, fitted.compliance_interval, _COMPLIANCE_ERROR * compliance)
-        nearest, farthest = _widened(fitted.position, fitted.interval, _POSITION_ERROR)
-        depths = spring.depth([compliance, *bounds])
-        depth_mm, shallowest_mm, deepest_mm = (
-            (depths * self.beam.member.height_mm).round(3).tolist()
-        )
-        has_depth = 0 < depths[0] <= spring.known_to
-        return Crack(
-            position_mm=self._mm(fitted.position),
-            position_interval_mm=(self._mm(nearest), self._mm(min(farthest, 1.0))),
-            other_positions_mm=[self._mm(position) for position in fitted.others],
-            severity=round(float(severity_of(compliance)), 7),
-            depth_mm=depth_mm if has_depth else None,
-            depth_interval_mm=(shallowest_mm, deepest_mm) if has_depth else None,
-        )
+    def _smallest_visible(self, evidence: Evidence) -> Size | None:
+        """It changes slowly, so it is worked out once for readings in like circumstances."""
+        shifts, habits = evidence.shifts, self.reference.habits
+        is_blind = shifts.temperature_c is None
+        warmth = None if is_blind else round(shifts.causes.item(0) / 3)
+        noise = round(2 * np.log(evidence.covariance.diagonal()).sum() / len(shifts.seen))
+        key = (habits, shifts.seen.tobytes(), warmth, noise)
+        if key not in self._visible:
+            if len(self._visible) > 32:
+                self._visible.clear()
+            covariance = evidence.covariance + evidence.law
+            covariance += (
+                is_blind * (WEATHER_K / 2.5) ** 2 * np.outer(habits.slopes[0], habits.slopes[0])
+            )
+            self._visible[key] = sizing.smallest_visible(self.reference, covariance, shifts.seen)
+        return self._visible[key]
 
-    def _answers(self, verdict: Verdict, cracks: list[Crack]) -> Answers:
-        if not cracks:
-            return Answers()
-        physics = Answer(cracks[0].position_mm, cracks[0].severity)
-        if verdict.proposals is None:
-            return Answers(physics=physics)
-        lcnr, ensemble = (Answer(self._mm(x), round(size, 7)) for x, size in verdict.proposals)
-        return Answers(lcnr, ensemble, physics)
-
-    def _damage_class(
-        self, verdict: Verdict, evidence: Evidence, cracks: list[Crack]
-    ) -> DamageClass | None:
-        """The soft vote's choice among the classes that the state allows."""
-        if verdict.state in ("healthy", "uniform_shift"):
+    def _damage_class(self, verdict: Verdict, cracks: list[Crack]) -> DamageClass | None:
+        if cracks:
+            return sizing.damage_class(cracks[0], self.beam.member)
+        if verdict.state in ("healthy", "uniform_shift", "disturbed"):
             return "DS0"
-        if verdict.state == "root":
-            return "DS4"
-        if not cracks or self._models is None:
-            return None
-        votes = self._models.classify(measured_rfs(evidence, verdict.offset))
-        return _CRACK_CLASSES[int(votes[1:4].argmax())]
-
-    def _mm(self, position: float) -> float:
-        return round(float(position) * self.beam.member.length_mm, 2)
+        return "DS4" if verdict.state == "root" else None
 
 
-def _widened(value: float, interval: tuple[float, float], doubt: float) -> tuple[float, float]:
-    low, high = interval
-    return max(value - math.hypot(value - low, doubt), 0.0), value + math.hypot(high - value, doubt)
+def _hertz(frequencies_hz: Floats | None) -> list[float | None]:
+    return [None] * MODES if frequencies_hz is None else listed(frequencies_hz, 6)
+
+
+def _rfs(drop: float) -> float:
+    return round(1 - max(1 - 2 * drop, 0.0) ** 0.5, 7) + 0.0
 
 
 def _truth(value: float | None) -> float | None:

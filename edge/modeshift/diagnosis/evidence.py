@@ -1,143 +1,215 @@
 """A reading as shifts against the baseline, with everything that is uncertain about them.
 
-Shifts are held as drops, ln(baseline / measured). For small shifts that is the RFS, and anything
-that scales every frequency alike (temperature, a clock error) adds the same amount to each.
+Shifts are held as drops: half the relative fall of each squared frequency. For small shifts that
+is the RFS. Unlike the RFS, it stays proportional to a change of stiffness or of tension.
+Arrays run over the main plane's modes and then, where the baseline has them, the side plane's.
 """
 
 import math
+from datetime import datetime
 
 import numpy as np
 from msgspec import Struct
 
-from modeshift.arrays import IDENTITY, MODES, Flags, Floats
+from modeshift.arrays import MODES, Flags, Floats
 from modeshift.beam import Beam
 from modeshift.diagnosis.baseline import Baseline
+from modeshift.diagnosis.habits import Habits, habits_from
+from modeshift.diagnosis.instruments import believable
+from modeshift.diagnosis.lessons import CAUSES, Lessons, causes_at
+from modeshift.diagnosis.signatures import signatures_of
 from modeshift.errors import BaselineError, IdentityError, InputError
 from modeshift.measurements import Reading
-
-WEATHER_K = 65.0
-"""The largest swing from the baseline's temperature that is put down to weather."""
+from modeshift.physics.mounting import unknown_mounting
 
 MODES_TO_PLACE = 3
 
 _POSSIBLE_RATIOS = (0.1, 1.25)
+"""Damage cannot take a frequency outside this multiple of its baseline; a cut line can."""
+_MOST_WITH_TENSION = 3.0  # Cold can tighten a slender tie rod this much.
 _UNSEEN_VARIANCE = 1.0  # So large that the mode counts for nothing, yet keeps its number.
-_THERMAL_MISMATCH = 0.015  # How far one mode's temperature law may stray from the common one.
-_LEAST_RFS, _MOST_RFS = -1.0, 0.8  # Beyond these a reading is as wrong, and exponentials overflow.
+_WANDER_HOURS = 12.0
+_NO_MODES = np.full(MODES, np.nan)
 
 
-class Evidence(Struct):
+class Shifts(Struct, frozen=True):
+    """Of one reading, or of several pooled."""
+
     drops: Floats
-    """(MODES,) after temperature compensation; zero for a mode not seen."""
+    """After temperature compensation; zero for a mode not seen."""
     seen: Flags
     noise: Floats
-    """(MODES, MODES) covariance that more readings would average away."""
-    bias: Floats
-    """(MODES, MODES) covariance that they would not."""
-    drift_sigma: float
-    """Doubt about the common drop from the temperature law and the sample rate."""
-    weather: float
-    """Largest common drop that weather could cause; zero once temperature is compensated."""
-    thermal_drop: float
-    """What the compensation took off."""
-    caution: float
-    """Factor on every chi-square threshold, for scatter measured on few readings."""
+    """The covariance that more readings would average away."""
+    causes: Floats
+    """(CAUSES,) the warmth and the frost, from those of the baseline, that were compensated."""
+    temperature_c: float | None
+    """None unless it was believed and could be compensated."""
+    rate_sigma: float
+    hours: float
+    """Since the baseline."""
+    lasting: Floats | float = 0.0
+    """The covariance of further errors that do not average away."""
     readings: int = 1
 
-    # The rest follow from those above.
-    modes: int = 0
-    floor: float = 0.0
-    """The smallest drop, which bounds the common one."""
-    span: float = 0.0
-    """From there to the largest."""
-    offset_sigma: float = 0.0
-    """Doubt about the common drop from every harmless cause."""
+    @property
+    def has_both_planes(self) -> bool:
+        seen = self.seen.tolist()
+        return any(seen[:MODES]) and any(seen[MODES:])
 
-    def __post_init__(self) -> None:
-        drops = self.drops[self.seen].tolist()
-        self.modes, self.floor = len(drops), min(drops, default=0.0)
-        self.span = max(drops, default=0.0) - self.floor
-        self.offset_sigma = math.hypot(self.drift_sigma, self.weather / 3)
+    @property
+    def mode_numbers(self) -> int:
+        """How many were seen in either plane."""
+        return len({index % MODES for index, is_seen in enumerate(self.seen.tolist()) if is_seen})
+
+
+class Evidence(Struct, frozen=True):
+    shifts: Shifts
+    covariance: Floats
+    """Of the drops of an unchanged beam."""
+    law: Floats
+    """What is added to that if the modes' temperature laws are not in the estimated ratios."""
+    modes: int
+    """How many were seen, in all planes."""
+
+
+def drops_of(rfs: Floats) -> Floats:
+    return rfs - rfs * rfs / 2
+
+
+def rfs_of(drops: Floats) -> Floats:
+    return 1 - np.sqrt(np.maximum(1 - 2 * drops, 0.0))
+
+
+def in_planes(main: Floats | None, side: Floats | None, width: int) -> Floats:
+    main = _NO_MODES if main is None else main
+    return main if width == MODES else np.concatenate([main, _NO_MODES if side is None else side])
 
 
 class Reference:
     """A baseline made ready to compare readings with. Without one, only RFS can be judged."""
 
     def __init__(self, beam: Beam, baseline: Baseline | None) -> None:
-        self._baseline, self._name = baseline, beam.name
-        self._thermal = baseline.thermal if baseline else None
-        learned = abs(self._thermal.drop_per_k) if self._thermal else 0.0
-        self._weather = WEATHER_K * max(beam.member.properties.drop_per_k, learned)
-        self._variances = np.full(MODES, beam.sensor.rfs_noise**2)
-        self._claimed = np.zeros(MODES)
-        self._bias = np.zeros((MODES, MODES))
-        self._common = self._rate_sigma = 0.0
-        self._caution = 1.0
-        self.modes_needed = MODES_TO_PLACE
-        """Fewest modes on which a beam is called healthy."""
+        self.name, self.member, self.baseline = beam.name, beam.member, baseline
         if baseline:
-            self._hertz = baseline.per_mode("frequency_hz")
-            self._variances = baseline.per_mode("scatter", beam.sensor.rfs_noise) ** 2
+            self.mountings = baseline.mountings
+            self.hertz = baseline.per_mode("frequency_hz")
+            self.held = np.isfinite(self.hertz)
+            self.scatter = baseline.per_mode("scatter", beam.sensor.rfs_noise)
             self._claimed = baseline.per_mode("estimate_sigma", 0.0) ** 2
-            self._common = baseline.common_scatter**2
-            self._bias = np.diag(baseline.per_mode("error", 0.0) ** 2)
-            self._bias += self._common / baseline.readings
-            self._rate_sigma = baseline.rate_sigma
-            if baseline.scatter_is_measured:
-                # Student's t at the detection level, with about three modes behind a decision.
-                self._caution = 1 + 4 / (baseline.readings - 1)
-            if baseline.modes_held < MODES_TO_PLACE:
-                self.modes_needed = 2
+            self._error = np.diag(baseline.per_mode("error", 0.0) ** 2)
+        else:
+            self.mountings = (unknown_mounting(self.member),) * 2
+            self.hertz = np.full(2 * MODES, np.nan)
+            self.held = np.ones(2 * MODES, dtype=bool)
+            self.scatter = np.full(2 * MODES, beam.sensor.rfs_noise)
+            self._claimed = np.zeros(2 * MODES)
+            self._error = np.zeros((2 * MODES,) * 2)
+        self.width = len(self.held)
+        self.has_thermometer = bool(baseline and baseline.thermal)
+        self.modes_needed = (
+            2 if baseline and baseline.modes_held < MODES_TO_PLACE else MODES_TO_PLACE
+        )
+        """Fewest modes on which a beam is called healthy."""
+        self.signatures = signatures_of(self.member, self.mountings)
+        self._highest = _MOST_WITH_TENSION if self.member.can_hold_tension else _POSSIBLE_RATIOS[1]
+        self.learn(baseline.lessons if baseline else Lessons.none((0.0, 0.0), self.width))
+
+    def learn(self, lessons: Lessons) -> None:
+        """Take up the habits that follow from `lessons`."""
+        baseline, held = self.baseline, self.held.astype(float)
+        common = (baseline.common_scatter if baseline else 0.0) ** 2
+        assumed = np.diag(self.scatter**2) + common * np.outer(held, held) * self.has_thermometer
+        drop_per_k = self.member.properties.drop_per_k
+        self.lessons = lessons
+        self.habits: Habits = habits_from(
+            lessons, self.signatures, drop_per_k, assumed, held, self.has_thermometer
+        )
+        habits = self.habits
+        # Student's t at the detection level, with about three modes behind a decision.
+        caution = 1 + 4 / lessons.count if lessons.count else 1.0
+        self.noise = caution * habits.noise
+        self._lasting = caution * (habits.slow + self._error)
+        if baseline:
+            shape = habits.slopes[0] / habits.slopes[0][self.held].mean()
+            shared = held if self.has_thermometer else shape
+            share = 1 / baseline.readings + (not self.has_thermometer)
+            self._lasting += common * share * np.outer(shared, shared)
+        self._laws = habits.law.transpose(0, 1, 3, 2, 4).reshape(2, CAUSES**2, -1)
 
     def rfs(self, reading: Reading) -> Floats:
-        """(MODES,) relative frequency shifts before any compensation."""
+        """Relative frequency shifts before any compensation."""
         if reading.rfs is not None:
-            return reading.rfs
-        if self._baseline is None or reading.frequencies_hz is None:
+            return in_planes(reading.rfs, reading.side_rfs, self.width)
+        if self.baseline is None:
             raise BaselineError("there is no baseline for this beam: run modeshift calibrate")
-        return 1 - reading.frequencies_hz / self._hertz
+        return 1 - in_planes(reading.frequencies_hz, reading.side_hz, self.width) / self.hertz
 
-    def _check(self, reading: Reading) -> None:
-        if self._baseline is None:
-            return
-        ids = (reading.sensor_id, self._baseline.sensor_id)
+    def shifts(self, reading: Reading, now: datetime) -> Shifts:
+        """Raises InputError for a reading that cannot be of this beam."""
+        rfs = self.rfs(reading)
+        self._check(reading, rfs)
+        seen = (rfs == rfs) & self.held
+        excess = np.zeros(self.width)
+        if reading.sigma_hz is not None or reading.side_sigma_hz is not None:
+            sigmas = in_planes(reading.sigma_hz, reading.side_sigma_hz, self.width)
+            claimed = sigmas if reading.rfs is not None else sigmas / self.hertz
+            excess = np.fmax(claimed**2 - self._claimed, 0.0)
+        temperature_c, causes = None, np.zeros(CAUSES)
+        if (
+            self.has_thermometer
+            and (temperature_c := believable(reading.temperature_c)) is not None
+        ):
+            causes = np.subtract(causes_at(temperature_c), self.lessons.reference)
+        hours, rate_sigma = 0.0, reading.rate_sigma
+        if baseline := self.baseline:
+            began = (reading.time and baseline.measured) or baseline.time
+            hours = abs(((reading.time or now) - began).total_seconds()) / 3600
+            rate_sigma = math.hypot(rate_sigma, baseline.rate_sigma)
+        return Shifts(
+            drops=np.where(seen, drops_of(rfs) - causes @ self.habits.slopes, 0.0),
+            seen=seen,
+            noise=self.noise + np.diag(np.where(seen, excess, _UNSEEN_VARIANCE)),
+            causes=causes,
+            temperature_c=temperature_c,
+            rate_sigma=rate_sigma,
+            hours=hours,
+        )
+
+    def evidence(self, shifts: Shifts) -> Evidence:
+        # A baseline from one visit has not wandered yet when the next reading follows at once.
+        wandered = 1.0 if self.lessons.recent else -math.expm1(-shifts.hours / _WANDER_HOURS)
+        covariance = shifts.noise + self._lasting + wandered * self.habits.wander
+        covariance += shifts.lasting + shifts.rate_sigma**2
+        narrow, wide = self.law_doubt(shifts.causes)
+        covariance += narrow
+        if (tension := self.signatures.tension)[0, 0]:
+            # A large change of tension changes the modes' shapes, and with them its own pattern.
+            size = shifts.drops[0] + shifts.causes[0] * self.habits.slopes[0, 0]
+            bends = np.array(
+                [size**2 * tension[1], size**3 * tension[2], (size * tension[0]) ** 2 / 2]
+            )
+            covariance += bends.T @ bends + np.diag((0.05 * bends[0]) ** 2)
+        return Evidence(shifts, covariance, wide, int(np.count_nonzero(shifts.seen)))
+
+    def law_doubt(self, causes: Floats) -> Floats:
+        """The two covariances of `Habits.law`, for the drops that these causes bring."""
+        warmth, frost = causes.tolist()
+        products = np.array([warmth * warmth, warmth * frost, warmth * frost, frost * frost])
+        return (products @ self._laws).reshape(2, self.width, self.width)
+
+    def _check(self, reading: Reading, rfs: Floats) -> None:
+        ids = (reading.sensor_id, self.baseline.sensor_id if self.baseline else None)
         if None not in ids and ids[0] != ids[1]:
             raise IdentityError(
-                f"sensor {ids[0]} is on the port of {self._name}, whose baseline was taken "
+                f"sensor {ids[0]} is on the port of {self.name}, whose baseline was taken "
                 f"with sensor {ids[1]}: are two cables swapped?"
             )
-        if reading.frequencies_hz is not None:
-            ratios = reading.frequencies_hz / self._hertz
-            wrong = np.flatnonzero((ratios < _POSSIBLE_RATIOS[0]) | (ratios > _POSSIBLE_RATIOS[1]))
-            if len(wrong):
-                mode = wrong[0]
+        for index, shift in enumerate(rfs.tolist()):
+            if shift > 1 - _POSSIBLE_RATIOS[0] or shift < 1 - self._highest:
+                mode = f"{'side ' * (index >= MODES)}mode {index % MODES + 1} of {self.name}"
+                if reading.rfs is not None:
+                    raise InputError(f"{shift:g} cannot be the relative shift of {mode}")
+                hertz = self.hertz[index]
                 raise InputError(
-                    f"{reading.frequencies_hz[mode]:g} Hz cannot be mode {mode + 1} of "
-                    f"{self._name}, which lies near {self._hertz[mode]:.4g} Hz"
+                    f"{hertz * (1 - shift):g} Hz cannot be {mode}, which lies near {hertz:.4g} Hz"
                 )
-
-    def evidence(self, reading: Reading) -> Evidence:
-        self._check(reading)
-        rfs = self.rfs(reading)
-        seen = rfs == rfs
-        variances = self._variances
-        if reading.sigma_hz is not None and reading.frequencies_hz is not None:
-            claimed = (reading.sigma_hz / reading.frequencies_hz) ** 2
-            variances = variances + np.fmax(claimed - self._claimed, 0.0)
-        drift_sigma = math.hypot(reading.rate_sigma, self._rate_sigma)
-        thermal_drop, weather, bias = 0.0, self._weather, self._bias
-        if self._thermal and reading.temperature_c is not None:
-            thermal_drop, weather = self._thermal.drop(reading.temperature_c), 0.0
-            drift_sigma = math.hypot(drift_sigma, self._thermal.drop_sigma(reading.temperature_c))
-            bias = bias + (_THERMAL_MISMATCH * thermal_drop) ** 2 * IDENTITY
-        bounded = np.minimum(np.maximum(rfs, _LEAST_RFS), _MOST_RFS)
-        return Evidence(
-            drops=np.where(seen, -thermal_drop - np.log1p(-bounded), 0.0),
-            seen=seen,
-            noise=IDENTITY * np.where(seen, variances, _UNSEEN_VARIANCE) + self._common,
-            bias=bias,
-            drift_sigma=drift_sigma,
-            weather=weather,
-            thermal_drop=thermal_drop,
-            caution=self._caution,
-        )

@@ -9,7 +9,6 @@ from modeshift.arrays import MODES, Floats
 from modeshift.physics.compliance import compliance_of, crack_spring, severity_of
 from modeshift.physics.first_order import curvature_squared
 from modeshift.physics.member import Member
-from modeshift.physics.modes import modal_basis
 
 REGRESSOR_INPUTS = MODES + 2
 SEVERITY_SCALE = 8.0
@@ -38,11 +37,11 @@ class Features:
 
     def __init__(self, beam: Member, reach: float) -> None:
         """`reach` is the last position that the models tell apart; the rest are mirrored."""
-        positions = _POSITIONS / (2 if modal_basis(beam).is_symmetric else 1)
+        positions = _POSITIONS / (2 if reach < 1 and not beam.attached else 1)
         self._places = np.minimum(positions, 2 * reach - positions) / reach
         self._patterns = curvature_squared(beam, positions)
         self._powers = np.hstack([self._patterns.T, self._patterns.T**2])
-        self._spring = crack_spring(beam)
+        self._spring = crack_spring(beam, 0.5)
         self._stoutness = math.log(beam.slenderness / 2e-3) / 10
 
     def for_regressors(self, rfs: Floats) -> tuple[Floats, Floats]:
@@ -72,7 +71,8 @@ class Features:
         inputs = np.empty((len(rfs), 6))
         inputs[:, 0] = np.arcsinh(match.spread / _QUIET) / 2
         inputs[:, 1] = np.arcsinh(match.offset / _QUIET) / 4
-        inputs[:, 2] = 10 * self._spring.depth(compliance_of(np.minimum(match.severity, 0.9)))
+        inputs[:, 2] = self._spring.size_mm(compliance_of(np.minimum(match.severity, 0.9)))
+        inputs[:, 2] *= 10 / self._spring.full_size_mm
         inputs[:, 3] = match.explained
         inputs[:, 4] = self._places[match.place]
         inputs[:, 5] = self._stoutness

@@ -1,23 +1,28 @@
-"""One crack: from the models' proposals, through the scan, to the exact model and its intervals."""
+"""One crack, exactly: its place, size and angle, their intervals, and the places that fit too."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 from msgspec import Struct
 
-from modeshift.arrays import Floats
+from modeshift.arrays import MODES, Floats
+from modeshift.diagnosis import tolerances
+from modeshift.diagnosis.causes import FIRST, Weighed, pair_sums, placing_price
 from modeshift.diagnosis.evidence import Evidence
-from modeshift.diagnosis.scan import ROOT_PENALTY, Patterns, Profile, Scan, Weighting
-from modeshift.physics.modes import CELLS, GRID
-from modeshift.physics.shifts import exact_rfs
+from modeshift.diagnosis.patterns import CRACK, MASS, Patterns
+from modeshift.diagnosis.scan import AROUND, Profile, polished, profile_of
+from modeshift.physics.grid import CELLS
+from modeshift.physics.shifts import swarf
 
 INSIDE_95 = 3.84
-_FITS_AS_WELL = 6.0
-_TIE = 1.0
-_ROUNDS = 6
-_NEIGHBOURS = np.array([-1, 0, 1])
-_MODES_TO_TRUST_A_RISE = 6
+FITS_AS_WELL = 9.0
+
+_BASINS = 6
+_ANGLES = np.radians(np.linspace(0, 90, 46))[:, None]
+_ANGLE_PRICE = 4.0
+_POSITION_ERROR = 0.0012
+"""95 % bound, over the length, on where a solid beam's clamp and free end effectively lie."""
+_LONGEST_STEP = 0.03  # The mounting's effect on a place is linear only so far.
 
 
 class FittedCrack(Struct, frozen=True):
@@ -28,188 +33,165 @@ class FittedCrack(Struct, frozen=True):
     others: list[float]
     compliance: float
     compliance_interval: tuple[float, float]
+    gains: Floats
+    """The change of the fitted compliance per change of each drop."""
+    angle_deg: float | None = None
 
 
 class Fit(Struct, frozen=True):
     cracks: list[FittedCrack]
-    offset: float
-    """The drop that all modes share."""
-    is_offset_free: bool
-    """Whether that drop is more than its harmless causes account for."""
     drops: Floats
-    """(MODES,) as the fit predicts them, offset included."""
+    """Those of the cracks alone."""
     misfit: float
-    """Chi-square."""
-
-    @property
-    def cost(self) -> float:
-        return self.misfit + self.is_offset_free * ROOT_PENALTY
+    cost: float
 
 
-def fit_one_crack(
-    patterns: Patterns, evidence: Evidence, weighting: Weighting, proposals: Sequence[float]
+def fit_crack(
+    weighed: Weighed, row: int, evidence: Evidence, patterns: Patterns, gaps: Floats
 ) -> Fit:
-    floor = max(evidence.floor, -3 * evidence.offset_sigma)
-    own = (evidence.drops - floor) * evidence.seen
-    table = patterns.given(own)
-    if patterns.basis.is_symmetric:
-        table = table[: CELLS // 2 + 1]
-    scan = Scan(table, weighting, patterns.spring.softest)
-    target = floor - np.expm1(-2 * own) / 2
+    """Refine the crack that hypothesis `row` found."""
+    assert weighed.placed is not None and weighed.owns is not None
+    drops = evidence.shifts.drops
+    case = row - FIRST["crack"]
+    own, compliance = weighed.owns[case], float(weighed.placed.sizes[case])
+    position = float(weighed.placed.nodes[case]) / CELLS
+    precision, price = weighed.precisions[row], weighed.prices[row]
+    is_paired = patterns.is_round and evidence.shifts.has_both_planes
+    angle_deg = None
+    if is_paired:
+        plain = weighed.covariances[row] - weighed.crack_covariance
+        price -= np.linalg.slogdet(weighed.covariances[row])[1] - _ANGLE_PRICE
+        plain += tolerances.crack_covariance(patterns, np.maximum(own, 0.0), own.max(), True)
+        precision = np.linalg.inv(plain)
 
-    def descend(drops: Floats, starts: Sequence[float]) -> tuple[Profile, _Point]:
-        profile = scan.profile(drops)
-        if evidence.modes < _MODES_TO_TRUST_A_RISE:
-            profile.costs[1, profile.offsets[1] < 0] = np.inf
-        node = _starting_node(np.minimum(*profile.costs), starts)
-        return profile, _Point.near(node, profile, table)
+    for _ in range(2 if is_paired else 1):
+        compliance = max(compliance, 1e-9)
+        table = patterns.table(CRACK, pair_sums(own) if is_paired else own)
+        factors = patterns.axial_factors(position, compliance, own)
+        across = patterns.side_factor(position, compliance)
+        if is_paired:
+            whole = compliance * factors * table[:, round(position * CELLS)]
+            angle_deg, shares, swings = _angle(whole, across, gaps, drops, precision)
+            factors *= shares
+            covariance = plain + tolerances.pair_covariance(swings)
+            precision = np.linalg.inv(covariance)
+        elif not patterns.is_round:
+            factors[MODES:] = across
+        table *= factors[:, None]
+        if patterns.member.cut_width_mm:
+            table -= patterns.table(MASS, own) * (
+                swarf(patterns.member, position, compliance) / compliance
+            )
+        if angle_deg is not None:
+            facing = math.cos(math.radians(angle_deg)) ** 2
+            table += np.repeat([1 - facing, facing], MODES)[:, None] * patterns.shears
+        most = patterns.largest[CRACK]
+        profile = profile_of(table, precision[None], drops, 0.0, most)
+        (bottoms,), (offsets,) = profile.bottoms()
+        basins = np.flatnonzero(bottoms < bottoms.min() + 200)
+        basins = basins[bottoms[basins].argsort()[:_BASINS]]
+        middles = basins.clip(1, CELLS - 1)
+        near = table[:, middles[:, None] + AROUND].swapaxes(0, 1)
+        starts = basins + offsets[basins] - middles
+        points = polished(near, middles, starts, precision[None], drops, 0.0, most)
+        # Of twins on a symmetric member, the one nearer the root is named first.
+        best = int((points.misfits + 0.05 * points.nodes / CELLS * (1 + points.misfits)).argmin())
+        position, compliance = points.nodes.item(best) / CELLS, points.sizes.item(best)
+        fitted = compliance * points.patterns[best]
+        own = fitted + weighed.own_variances * (precision @ (drops - fitted))
 
-    # The scan leaves out axial coupling and the clamp's effect on the crack. Each round moves
-    # its target by the exact model's disagreement at the best point, until that point rests.
-    profile, point = descend(target, proposals)
-    is_exact = evidence.span < patterns.exact_below and not _is_loose(patterns, evidence, point)
-    for _ in range(0 if is_exact else _ROUNDS):
-        exact = _exact_drops(patterns, evidence, point)
-        last, target = point, evidence.drops - exact + point.compliance * point.pattern
-        profile, point = descend(target, [last.position])
-        if point.rests_at(last):
-            break
-
-    residual = target - point.compliance * point.pattern - point.offset
-    harmless = 0.0 if point.row else (point.offset / max(evidence.offset_sigma, 1e-12)) ** 2
-    misfit = weighting.chi_square(residual) + harmless
+    if is_paired:
+        price += np.linalg.slogdet(covariance)[1]
+    misfit = points.misfits.item(best)
     # A fit that is worse than its errors allow has errors that are too small.
-    inflation = max(misfit / (max(evidence.modes - 3, 1) + 2), 1.0) * math.sqrt(evidence.caution)
-    cost = misfit + point.row * ROOT_PENALTY
-    crack = _with_intervals(
-        point, profile, min(cost, profile.costs.item(point.row, point.node)), inflation
+    inflation = max(misfit / max(evidence.modes - 1, 3), 1.0)
+    least = min(misfit, profile.misfits.item(0, round(position * CELLS)))
+    interval, compliances = _intervals(position, compliance, profile, least, inflation)
+    rivals = sorted(zip(points.misfits.tolist(), (points.nodes / CELLS).tolist(), strict=True))
+    others = [
+        place
+        for rival, place in rivals
+        if rival <= misfit + FITS_AS_WELL * inflation and not interval[0] <= place <= interval[1]
+    ]
+
+    columns = np.array([compliance * points.slopes[best] * CELLS, points.patterns[best]])
+    weighted = columns @ precision
+    moves, gains = np.linalg.solve(
+        weighted @ columns.T + np.diag([_LONGEST_STEP**-2, 1e-9]), weighted
     )
-    if patterns.basis.is_symmetric:
-        crack = mirrored(crack)
-    return Fit([crack], point.offset, bool(point.row), evidence.drops - residual, misfit)
+    # An error in the mounting shifts a crack's pattern along the member, and its place with it.
+    per_give, *doubts = (compliance * factors * patterns.doubts[round(position * CELLS)]) @ moves
+    step = -float(per_give) * _added_give(weighed.clamp_drops[row], patterns)
+    reach = math.hypot(math.sqrt(INSIDE_95) * math.hypot(*doubts), _POSITION_ERROR)
+    low, high = (math.hypot(end - position, reach) for end in interval)
+    position = min(max(position + step, 0.0), 1.0)
+    crack = FittedCrack(
+        position,
+        (max(position - low, 0.0), min(position + high, 1.0)),
+        others,
+        compliance,
+        compliances,
+        gains,
+        angle_deg,
+    )
+    gain = drops @ precision @ drops - misfit
+    return Fit([crack], fitted, misfit, float(price + misfit + placing_price(gain)))
 
 
-def mirrored(crack: FittedCrack) -> FittedCrack:
-    """The same crack on a symmetric beam, where every position has a twin."""
-    low, high = crack.interval
-    if high >= 0.5:
-        high = max(high, 1 - low)
-    twins = [1 - position for position in (crack.position, *crack.others)]
-    return FittedCrack(
-        crack.position, (low, high), [*crack.others, *twins], crack.compliance,
-        crack.compliance_interval,
-    )  # fmt: skip
+def _angle(
+    whole: Floats, across: float, gaps: Floats, drops: Floats, precision: Floats
+) -> tuple[float, Floats, Floats]:
+    """The best angle of a crack in a round member, which would cause `whole` facing each plane.
+
+    Returns it in degrees, each mode's share of `whole`, and the doubt about what each pair passes
+    between its planes. A crack at an angle couples a pair, and so drives it apart.
+    """
+    cos, sin = np.cos(_ANGLES), np.sin(_ANGLES)
+    whole = np.maximum(whole, 1e-12)
+    main = (cos**2 + across * sin**2) * whole[:MODES]
+    side = (sin**2 + across * cos**2) * whole[MODES:]
+    coupling = (1 - across) * sin * cos * np.sqrt(whole[:MODES] * whole[MODES:])
+    half = (main - side - gaps) / 2
+    apart = np.hypot(half, coupling)
+    passed = np.copysign(apart, half) - half
+    candidates = np.concatenate([main + passed, side - passed], axis=1)
+    weighted = candidates @ precision
+    gains = np.maximum(weighted @ drops, 0.0) ** 2 / (weighted * candidates).sum(axis=1)
+    best = int(gains.argmax())
+    # Where the pair's own directions lie near the diagonals, either may be called the main one.
+    is_ambiguous = np.abs(half[best]) < 0.2 * apart[best]
+    swings = 0.2 * np.abs(passed[best]) + 2 * apart[best] * is_ambiguous
+    return math.degrees(_ANGLES.item(best)), candidates[best] / whole, swings
 
 
-class _Point(Struct, frozen=True):
-    row: int
-    node: int
-    position: float
-    compliance: float
-    offset: float
-    pattern: Floats
-
-    @classmethod
-    def near(cls, node: int, profile: Profile, table: Floats) -> "_Point":
-        """The minimum between the grid's nodes, by parabolas through the three nearest."""
-        row = int(profile.costs[1, node] < profile.costs[0, node])
-        middle = min(max(node, 1), len(table) - 2)
-        three = slice(middle - 1, middle + 2)
-        before, at, after = profile.costs[row, three].tolist()
-        bend = before - 2 * at + after
-        step = float(node - middle)
-        if 0 < bend < math.inf:
-            step = min(max((before - after) / (2 * bend), -1.0), 1.0)
-        weights = np.array([step * (step - 1) / 2, 1 - step**2, step * (step + 1) / 2])
-        return cls(
-            row,
-            node,
-            (middle + step) / CELLS,
-            max(float(weights @ profile.compliances[row, three]), 0.0),
-            float(weights @ profile.offsets[row, three]),
-            weights @ table[three],
-        )
-
-    def rests_at(self, last: "_Point") -> bool:
-        has_moved = abs(self.position - last.position) > 0.5 / CELLS
-        return not has_moved and abs(self.compliance - last.compliance) <= 0.03 * self.compliance
+def _added_give(clamp_drop: float, patterns: Patterns) -> float:
+    """The give that would lower the modes by `clamp_drop` on average."""
+    return clamp_drop / patterns.drop_per_give if patterns.drop_per_give else 0.0
 
 
-def _starting_node(costs: Floats, proposals: Sequence[float]) -> int:
-    """The bottom of a proposal's basin, unless the scan has found a clearly deeper one."""
-    best = int(costs.argmin())
-    if all(abs(proposal * CELLS - best) < 5 for proposal in proposals):
-        return best
-    minima = _minima(costs)
-    nearest = [int(minima[np.abs(minima - proposal * CELLS).argmin()]) for proposal in proposals]
-    proposed = min(nearest, key=lambda node: costs[node])
-    return proposed if costs[proposed] <= costs[best] + _TIE else best
-
-
-def _minima(costs: Floats) -> np.ndarray:
-    padded = np.concatenate(([np.inf], costs, [np.inf]))
-    return ((costs < padded[:-2]) & (costs <= padded[2:])).nonzero()[0]
-
-
-def _is_loose(patterns: Patterns, evidence: Evidence, point: _Point) -> bool:
-    return bool(point.row) and point.offset > evidence.weather and patterns.beam.is_clamped
-
-
-def _exact_drops(patterns: Patterns, evidence: Evidence, point: _Point) -> Floats:
-    """The crack's own drops, with what a loose clamp adds beyond a common drop."""
-    positions, compliances, common = [point.position], [point.compliance], 0.0
-    if _is_loose(patterns, evidence, point):
-        common = point.offset
-        positions.append(0.0)
-        compliances.append(math.expm1(2 * common / patterns.root.mean()) / 4)
-    rfs = exact_rfs(patterns.beam, np.array([positions]), np.array([compliances]))[0]
-    return -np.log1p(-rfs) - common
-
-
-def _with_intervals(
-    point: _Point, profile: Profile, least_cost: float, inflation: float
-) -> FittedCrack:
-    """Profile-likelihood intervals round `point`, and the other basins that fit as well."""
-    excesses = (profile.costs - least_cost) / inflation
-    excess = np.minimum(*excesses)
-    last = len(excess) - 1
+def _intervals(
+    position: float, compliance: float, profile: Profile, least: float, inflation: float
+) -> tuple[tuple[float, float], tuple[float, float]]:
+    """Profile-likelihood intervals of the place and the size, within the basin of `position`."""
+    excess = (profile.misfits[0] - least) / inflation
     (outside,) = (excess > INSIDE_95).nonzero()
-    split = int(outside.searchsorted(point.position * CELLS))
+    split = int(outside.searchsorted(position * CELLS))
     left = int(outside[split - 1]) if split else -1
-    right = int(outside[split]) if split < len(outside) else last + 1
+    right = int(outside[split]) if split < len(outside) else CELLS + 1
 
     def edge(outer: int, inner: int) -> float:
-        if not 0 <= outer <= last:
-            return float(GRID[inner])
-        start, base = point.position, 0.0
+        if not 0 <= outer <= CELLS:
+            return inner / CELLS
+        start, base = position, 0.0
         if left < inner < right and (inner / CELLS - start) * (outer - inner) > 0:
             start, base = inner / CELLS, math.sqrt(max(excess[inner], 0.0))
         share = (math.sqrt(INSIDE_95) - base) / (math.sqrt(excess[outer]) - base)
         return start + share * (outer / CELLS - start)
 
-    interval = (edge(left, left + 1), edge(right, right - 1))
-    basin = slice(left + 1, right)
-    slack = (INSIDE_95 - excesses[:, basin]) * inflation
-    is_inside = slack >= 0
-    reach = np.sqrt(slack[is_inside] / profile.stiffnesses[:, basin][is_inside])
-    centres = profile.compliances[:, basin][is_inside]
-    own_reach = math.sqrt(INSIDE_95 * inflation / profile.stiffnesses[point.row, point.node])
-    lowest = min([point.compliance - own_reach, *(centres - reach).tolist()])
-    highest = max([point.compliance + own_reach, *(centres + reach).tolist()])
-    others = _rivals(excess, left, right)
-    return FittedCrack(
-        point.position, interval, others, point.compliance, (max(lowest, 0.0), highest)
-    )
-
-
-def _rivals(excess: Floats, left: int, right: int) -> list[float]:
-    """Positions beyond the nodes `left` and `right` that fit as well, the best first."""
-    nodes, rivals = _minima(excess), []
-    around = excess.take(nodes[:, None] + _NEIGHBOURS, mode="clip").tolist()
-    for node, (before, at, after) in zip(nodes.tolist(), around, strict=True):
-        # A basin narrower than a cell hides its bottom between the nodes.
-        step = (before - after) / (2 * (before + after - 2 * at) + 1e-9)
-        bottom = at - step * (before - after) / 4
-        if bottom <= _FITS_AS_WELL and not left <= node <= right:
-            rivals.append((bottom, min(max((node + step) / CELLS, 0.0), 1.0)))
-    return [position for _, position in sorted(rivals)]
+    basin, stiffnesses = slice(left + 1, right), profile.stiffnesses[0]
+    reaches = np.sqrt((INSIDE_95 - excess[basin]) * inflation / stiffnesses[basin])
+    centres = profile.sizes[0, basin]
+    reach = math.sqrt(INSIDE_95 * inflation / stiffnesses[round(position * CELLS)])
+    lowest = min([compliance - reach, *(centres - reaches).tolist()])
+    highest = max([compliance + reach, *(centres + reaches).tolist()])
+    return (edge(left, left + 1), edge(right, right - 1)), (max(lowest, 0.0), highest)

@@ -1,28 +1,39 @@
-"""Readings in order: pooled evidence, the latched alarm and the crack's growth."""
+"""Readings in order: pooled evidence, learned habits, the latched alarm and each crack's growth."""
 
-from collections import deque
+import math
 from datetime import datetime
 from typing import Literal
 
-from msgspec import Struct
+import msgspec
+import numpy as np
+from msgspec import Struct, field
 from msgspec.structs import replace
 
+from modeshift.arrays import Floats
+from modeshift.diagnosis import growth
+from modeshift.diagnosis.baseline import KnownDamage
+from modeshift.diagnosis.calibration import LEAST_SCATTER
+from modeshift.diagnosis.causes import Circumstances
 from modeshift.diagnosis.diagnose import Diagnoser
-from modeshift.diagnosis.evidence import Evidence
-from modeshift.diagnosis.pool import MOST_READINGS, Pool
-from modeshift.diagnosis.report import ALARMING, Growth, Report, State
+from modeshift.diagnosis.evidence import Evidence, Shifts, in_planes
+from modeshift.diagnosis.instruments import Meter, Thermometer, believable, thermometer_problem
+from modeshift.diagnosis.learning import LEAST_STEP_HOURS, with_day
+from modeshift.diagnosis.lessons import BLOCK_READINGS, Lessons
+from modeshift.diagnosis.patience import AGREEING_READINGS, Patience
+from modeshift.diagnosis.pool import MOST_READINGS, Pools, StoredPool
+from modeshift.diagnosis.report import ALARMING, Report, State
+from modeshift.diagnosis.sizing import sighting
+from modeshift.diagnosis.verdict import Verdict
 from modeshift.measurements import Reading
 
-AGREEING_READINGS = 3
-"""Readings in a row that must agree on a crack or a loose clamp before the alarm is raised."""
-
-TROUBLED_READINGS = 8
-"""Readings in a row that raise it even if they disagree, or if nothing explains them."""
-
-_SAME_CRACK = 0.05  # Distance over the length within which a crack is the one seen before.
+_UNTIMED_HOURS = 1.0  # Readings that carry no time are taken to be this far apart.
+_KNOWN_SIZE, _KNOWN_SHAPE = 0.03, 0.015
+"""Doubt about the drops of a known crack, which it must outgrow to alarm again."""
+_STUCK = "The thermometer is stuck at {:g} C: the frequencies show that the temperature moves."
+_FROZEN = "The meter repeats itself exactly, which a working one would not."
 
 
-class Sighting(Struct, frozen=True):
+class FirstSighting(Struct, frozen=True):
     time: datetime
     position_mm: float
     depth_mm: float
@@ -32,102 +43,277 @@ class Alarm(Struct, frozen=True, kw_only=True):
     format: Literal[1] = 1
     raised: datetime
     state: State
-    first: Sighting | None = None
-    """The crack when it was first confirmed, from which growth is measured."""
+    first: FirstSighting | None = None
+    """The crack that raised it."""
 
     def __str__(self) -> str:
         return f"the {self.state} alarm of {self.raised:%Y-%m-%d %H:%M} UTC"
 
 
-class Memory(Struct, frozen=True):
+class Memory(Struct):
     """What a monitor has gathered, apart from its alarm, in a form that JSON can hold."""
 
-    streak: int = 0
-    recent: list[bool] = []
+    format: Literal[1] = 1
+    baseline: datetime | None = None
+    """The time of the baseline to which all else here belongs."""
+    hours: float = 0.0
+    """Elapsed over all its readings."""
+    began_hours: float = 0.0
+    """The same when this baseline was taken up."""
+    last_time: datetime | None = None
+    lessons: Lessons | None = None
+    block: list[list[float | None]] = []
+    block_was_frozen: bool = False
+    pools: list[StoredPool] = []
+    patience: Patience = field(default_factory=Patience)
+    thermometer: Thermometer = field(default_factory=Thermometer)
+    meter: Meter = field(default_factory=Meter)
+    tracks: list[growth.Track] = []
+    confirmed: KnownDamage | None = None
+    """The cracks behind the alarm."""
+    known: KnownDamage | None = None
+    """Those that have been acknowledged."""
+    unchanged_readings: int = 0
 
 
 class Monitor:
     def __init__(
         self, diagnoser: Diagnoser, alarm: Alarm | None = None, memory: Memory | None = None
     ) -> None:
-        memory = memory or Memory()
         self.alarm = alarm
-        self._diagnoser = diagnoser
-        self._first = alarm.first if alarm else None
-        self._settled: Pool | None = None
-        self._departing: Pool | None = None
-        self._streak = memory.streak
-        self._recent = deque(memory.recent, maxlen=MOST_READINGS)
+        self._diagnoser, self._reference = diagnoser, diagnoser.reference
+        self._memory = self._fitting(memory)
+        if self._memory.lessons:
+            self._reference.learn(self._memory.lessons)
+        self._pools = Pools(self._reference, self._memory.pools)
+        baseline = self._reference.baseline
+        scatter = self._reference.scatter
+        claimed = baseline.per_mode("estimate_sigma", 0.0) if baseline else scatter
+        is_live = (scatter > 1.2 * np.maximum(claimed, LEAST_SCATTER)) & bool(
+            baseline and baseline.scatter_is_measured
+        )
+        self._live_scatter = scatter * is_live
 
     def memory(self) -> Memory:
-        return Memory(self._streak, list(self._recent))
+        memory = self._memory
+        changing = {
+            name: replace(getattr(memory, name)) for name in ("patience", "thermometer", "meter")
+        }
+        return replace(memory, pools=self._pools.stored(), **changing)
 
     def acknowledge(self) -> None:
-        """Clear the latch. Damage that is still there must be confirmed again to raise it."""
-        self.alarm, self._streak = None, 0
-        self._recent.clear()
+        """Clear the latch. A crack is known from now on; other damage must be confirmed again."""
+        memory = self._memory
+        self.alarm, memory.known, memory.confirmed = None, memory.confirmed or memory.known, None
+        memory.patience.start_again()
 
     def observe(self, reading: Reading, now: datetime, elapsed_s: float | None = None) -> Report:
-        """`elapsed_s` is the time since the reading before by a steady clock, where one knows."""
-        evidence = self._diagnoser.reference.evidence(reading)
-        if evidence.modes >= self._diagnoser.reference.modes_needed:
-            evidence = self._pooled(evidence)
-        report = self._diagnoser.report(reading, evidence, now)
+        """`elapsed_s` is the time since the reading before by a steady clock, where one knows.
 
-        growth = None
-        if self._confirms(report):
-            growth = self._growth(report)
-            alarm = self.alarm or Alarm(raised=report.time, state=report.state)
-            self.alarm = replace(alarm, first=self._first)
+        Raises InputError for a reading that cannot be of this beam.
+        """
+        memory, reference = self._memory, self._reference
+        shifts = measured = reference.shifts(reading, now)
+        hours = self._advance(reading, elapsed_s)
+        problem = thermometer_problem(reading.temperature_c, reference.has_thermometer)
+        temperature_c = believable(reading.temperature_c)
+        if memory.thermometer.is_stuck(shifts.temperature_c, memory.hours):
+            problem, temperature_c = _STUCK.format(reading.temperature_c), None
+            shifts = reference.shifts(replace(reading, temperature_c=None), now)
+        problems = [problem] if problem else []
+        shifts = replace(shifts, hours=max(shifts.hours, memory.hours - memory.began_hours))
+        circumstances = memory.patience.circumstances(
+            temperature_c, hours, reference.habits.is_sunny
+        )
 
+        if self._is_frozen(reading):
+            evidence, verdict = reference.evidence(shifts), Verdict("insufficient_data")
+            return self._report(reading, evidence, verdict, now, [*problems, _FROZEN])
+        is_usable = np.count_nonzero(shifts.seen) >= reference.modes_needed
+        evidence = reference.evidence(self._pools.pooled(shifts) if is_usable else shifts)
+        verdict, news = self._judge(evidence, circumstances)
+        report = self._report(reading, evidence, verdict, now, problems)
+        if news.state == "insufficient_data":
+            return report
+
+        if memory.patience.confirms(news, circumstances, hours, evidence.shifts.readings):
+            self._raise(report, verdict, evidence)
+            report = replace(report, alarm=True)
+        self._learn(measured if shifts.temperature_c is not None else shifts, news, circumstances)
+        self._compare_thermometer(measured, news)
+        return self._with_growth(report, verdict, shifts, evidence.shifts)
+
+    def _fitting(self, memory: Memory | None) -> Memory:
+        """A copy of as much of `memory` as applies to the baseline in force."""
+        baseline = self._reference.baseline
+        stamp, carried = (baseline.time, baseline.carried) if baseline else (None, None)
+        if memory is None:
+            first = self.alarm and self.alarm.first
+            tracks = (
+                [growth.Track(first.position_mm, first.time, 0.0, first.depth_mm)] if first else []
+            )
+            return Memory(
+                baseline=stamp,
+                known=carried,
+                tracks=tracks,
+                last_time=first.time if first else None,
+            )
+        memory = msgspec.json.decode(msgspec.json.encode(memory), type=Memory)
+        if memory.baseline == stamp:
+            return memory
+        return Memory(
+            baseline=stamp,
+            hours=memory.hours,
+            began_hours=memory.hours,
+            last_time=memory.last_time,
+            patience=Patience(thaw=memory.patience.thaw, passed=memory.patience.passed),
+            tracks=memory.tracks if carried else [],
+            known=carried,
+        )
+
+    def _advance(self, reading: Reading, elapsed_s: float | None) -> float:
+        """Move the monitor's own clock on, and return the hours since the reading before."""
+        memory = self._memory
+        if elapsed_s is not None:
+            hours = elapsed_s / 3600
+        elif reading.time is None:
+            hours = _UNTIMED_HOURS
+        else:
+            hours = (
+                max((reading.time - (memory.last_time or reading.time)).total_seconds(), 0) / 3600
+            )
+        memory.hours, memory.last_time = memory.hours + hours, reading.time
+        return hours
+
+    def _is_frozen(self, reading: Reading) -> bool:
+        reference = self._reference
+        steps = (
+            in_planes(reading.sigma_hz, reading.side_sigma_hz, reference.width) / reference.hertz
+        )
+        return self._memory.meter.is_frozen(
+            reference.rfs(reading), math.sqrt(12) * steps, self._live_scatter
+        )
+
+    def _judge(self, evidence: Evidence, circumstances: Circumstances) -> tuple[Verdict, Verdict]:
+        """The verdict on the beam, and that on what has changed since its known cracks."""
+        memory, judge = self._memory, self._diagnoser.judge_evidence
+        if memory.known is None:
+            verdict = judge(evidence, circumstances)
+            return verdict, verdict
+        shifts, known = evidence.shifts, np.array(memory.known.drops)
+        doubt = _KNOWN_SIZE**2 * np.outer(known, known) + self._reference.noise / 4
+        doubt += (_KNOWN_SHAPE * known.max()) ** 2 * np.eye(len(known))
+        rest = replace(shifts, drops=(shifts.drops - known) * shifts.seen)
+        news = judge(
+            replace(evidence, shifts=rest, covariance=evidence.covariance + doubt), circumstances
+        )
+        if news.cracks and self._is_known_place(news.cracks[0].position):
+            # A bird is unlikely to sit just where it would look like this very crack.
+            news = replace(
+                news, other_causes=[cause for cause in news.other_causes if cause != "mass"]
+            )
+        if news.state == "disturbed" and not news.is_rise:
+            cleared = replace(shifts, drops=(shifts.drops - news.own) * shifts.seen)
+            evidence = replace(evidence, shifts=cleared)
+        verdict = judge(
+            evidence, replace(circumstances, outlasted=frozenset({"mass"}), familiar=frozenset())
+        )
+        is_gone = verdict.state in ("healthy", "uniform_shift")
+        memory.unchanged_readings = (memory.unchanged_readings + 1) * is_gone
+        if memory.unchanged_readings >= MOST_READINGS:
+            memory.known = None
+        return verdict, verdict if is_gone else news
+
+    def _is_known_place(self, position: float) -> bool:
+        length_mm = self._reference.member.length_mm
+        return any(
+            abs(place_mm / length_mm - position) < 0.015
+            for crack in (self._memory.known.cracks if self._memory.known else [])
+            for place_mm in (crack.position_mm, *crack.other_positions_mm)
+        )
+
+    def _report(
+        self,
+        reading: Reading,
+        evidence: Evidence,
+        verdict: Verdict,
+        now: datetime,
+        problems: list[str],
+    ) -> Report:
+        report = self._diagnoser.report(reading, evidence, verdict, now, problems)
         explanation = report.explanation
         if self.alarm and report.state not in ALARMING:
             explanation += f" Until modeshift ack, {self.alarm} stands."
-        return replace(report, alarm=self.alarm is not None, growth=growth, explanation=explanation)
+        return replace(report, alarm=self.alarm is not None, explanation=explanation)
 
-    def _confirms(self, report: Report) -> bool:
-        """Count `report`, and say whether it makes the trouble certain."""
-        if report.state == "insufficient_data":
-            return False
-        is_alarming = report.state in ALARMING
-        self._recent.append(is_alarming)
-        self._streak = self._streak + 1 if is_alarming else 0
-        agreeing = min(self._streak, report.readings_pooled)
-        return is_alarming and (
-            (report.state != "unexplained" and agreeing >= AGREEING_READINGS)
-            or self._streak >= TROUBLED_READINGS
-            # A crack that opens only under load comes and goes.
-            or 2 * sum(self._recent) >= MOST_READINGS
+    def _raise(self, report: Report, verdict: Verdict, evidence: Evidence) -> None:
+        first = None
+        if report.cracks:
+            shifts, crack = evidence.shifts, report.cracks[0]
+            drops: Floats = np.where(shifts.seen, shifts.drops - verdict.fitted, 0.0) + verdict.own
+            self._memory.confirmed = KnownDamage(report.cracks, drops.tolist())
+            if crack.depth_mm is not None:
+                first = FirstSighting(report.time, crack.position_mm, crack.depth_mm)
+        state = report.state if report.state in ALARMING else "unexplained"
+        self.alarm = self.alarm or Alarm(raised=report.time, state=state, first=first)
+
+    def _learn(self, shifts: Shifts, news: Verdict, circumstances: Circumstances) -> None:
+        memory, reference = self._memory, self._reference
+        is_weather = news.state in ("healthy", "uniform_shift")
+        cause = news.cause or (news.state == "root" and next(iter(news.other_causes), None))
+        if shifts.temperature_c is None:
+            is_weather |= "temperature" in news.other_causes
+        elif circumstances.may_be_frozen:
+            # Ground thaws later than air does, which no law of the temperature describes.
+            is_weather |= cause == "frost" and shifts.temperature_c < 0
+        else:
+            is_weather |= cause == "temperature"
+        is_due = not memory.block or memory.hours - (memory.block[-1][0] or 0.0) >= LEAST_STEP_HOURS
+        is_comparable = reference.has_thermometer == (shifts.temperature_c is not None)
+        if not (is_weather and is_due and is_comparable and reference.baseline):
+            return
+        drops = shifts.drops + shifts.causes @ reference.habits.slopes
+        drops -= memory.known.drops if memory.known else 0.0
+        row = [
+            drop if seen else None
+            for drop, seen in zip(drops.tolist(), shifts.seen.tolist(), strict=True)
+        ]
+        memory.block = [*memory.block, [memory.hours, *shifts.causes.tolist(), *row]]
+        memory.block_was_frozen |= circumstances.may_be_frozen and reference.has_thermometer
+        if len(memory.block) >= BLOCK_READINGS:
+            before, block = reference.habits, np.array(memory.block, dtype=float)
+            memory.lessons = with_day(
+                reference.lessons, block, before, reference.has_thermometer, memory.block_was_frozen
+            )
+            memory.block, memory.block_was_frozen = [], False
+            reference.learn(memory.lessons)
+            self._pools.recompensate(reference.habits.slopes - before.slopes)
+
+    def _compare_thermometer(self, measured: Shifts, news: Verdict) -> None:
+        thermometer = self._memory.thermometer
+        is_warmth = news.state in ("healthy", "uniform_shift") or "temperature" in (
+            news.cause,
+            *news.other_causes,
         )
+        if measured.temperature_c is not None and is_warmth:
+            slopes = self._reference.habits.slopes[0] * measured.seen
+            weights = slopes / (slopes @ slopes)
+            sigma_k = math.sqrt(weights @ measured.noise @ weights)
+            thermometer.compare(float(weights @ measured.drops), sigma_k, self._memory.hours)
 
-    def _pooled(self, evidence: Evidence) -> Evidence:
-        """`evidence` with the recent readings it agrees with, or alone if it plainly differs.
-
-        Departing readings replace the settled ones only once they agree among themselves, so a
-        wild reading costs none of the evidence gathered before it.
-        """
-        pools = [pool for pool in (self._settled, self._departing) if pool]
-        surprises = [pool.surprise(evidence) for pool in pools]
-        if min(surprises, default=2.0) > 1:
-            self._departing = Pool(evidence)
-            return evidence
-        pool = pools[surprises.index(min(surprises))]
-        pool.add(evidence)
-        if pool.evidence.readings >= AGREEING_READINGS:
-            self._settled, self._departing = pool, None
-        return pool.evidence
-
-    def _growth(self, report: Report) -> Growth | None:
-        if not report.cracks or (depth_mm := report.cracks[0].depth_mm) is None:
-            return None
-        crack, first = report.cracks[0], self._first
-        low, high = crack.position_interval_mm
-        reach_mm = _SAME_CRACK * self._diagnoser.beam.member.length_mm
-        if first is None or not low - reach_mm <= first.position_mm <= high + reach_mm:
-            if report.readings_pooled < AGREEING_READINGS and first is not None:
-                return None
-            first = self._first = Sighting(report.time, crack.position_mm, depth_mm)
-        days = (report.time - first.time).total_seconds() / 86400
-        change_mm = depth_mm - first.depth_mm
-        rate = round(change_mm / days, 5) if days >= 1 else None
-        return Growth(first.time, first.depth_mm, round(change_mm, 3), rate)
+    def _with_growth(
+        self, report: Report, verdict: Verdict, newest: Shifts, pooled: Shifts
+    ) -> Report:
+        """Follow the cracks that several readings agree on, or that are followed already."""
+        memory = self._memory
+        if not report.cracks or not (pooled.readings >= AGREEING_READINGS or memory.tracks):
+            return report
+        member = self._reference.member
+        sightings = [
+            sighting(crack, fitted, newest, pooled, member)
+            for crack, fitted in zip(report.cracks, verdict.cracks, strict=True)
+        ]
+        memory.tracks, cracks = growth.follow(
+            memory.tracks, sightings, memory.hours / 24, report.time, self._diagnoser.beam
+        )
+        return replace(report, cracks=cracks, growth=growth.most_urgent(cracks))

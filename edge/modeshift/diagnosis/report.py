@@ -10,7 +10,7 @@ from modeshift.arrays import MODES
 State = Literal[
     "healthy", "uniform_shift", "crack", "root", "unexplained", "insufficient_data", "disturbed"
 ]
-Cause = Literal["mass", "coating", "frost", "tension", "temperature", "sensor"]
+Cause = Literal["mass", "coating", "frost", "tension", "temperature", "sensor", "support"]
 DamageClass = Literal["DS0", "DS1", "DS2", "DS3", "DS4"]
 
 STATE_CODES: dict[State, int] = {state: code for code, state in enumerate(get_args(State))}

@@ -1,34 +1,59 @@
-"""How far real shifts may stray from the beam model, on top of measurement noise."""
+"""How far the drops of a real crack or mass may stray from the beam model.
+
+The errors follow the data and not any one fit, so that all places are weighed alike.
+"""
 
 import numpy as np
 
 from modeshift.arrays import MODES, Floats
-from modeshift.diagnosis.evidence import Evidence
-from modeshift.physics.modes import ModalBasis
+from modeshift.diagnosis.patterns import Patterns
 
-_OF_LARGEST, _OF_OWN = 0.005, 0.01
-"""A solid is not a beam: error per mode, as fractions of the largest shift and of its own."""
+ROUGH = 0.03
+"""Error per mode, over the largest drop, that real fixtures may add."""
 
-_CLAMP_TILT = 0.015 * np.linspace(-1, 1, MODES)
-"""A loose clamp is no ideal spring, and lowers high and low modes by slightly unlike amounts."""
+SIDE_FACTOR = 0.38
+"""A bar's crack is this soft across its width, for the bending stiffness there."""
 
-_DETUNING = 0.05
-"""Doubt about the gap between the squared frequencies of a bending and an axial mode."""
-
-
-def clamp_covariance(root_pattern: Floats) -> Floats:
-    """(MODES, MODES) of how unevenly a loose clamp of unit severity lowers the modes."""
-    strays = np.array([_CLAMP_TILT, root_pattern - root_pattern.mean()])
-    return strays.T @ strays
+_OF_LARGEST, _OF_OWN = 0.005, 0.01  # A solid is not a beam.
+_OF_MISFIT = 4.0  # A member that misses its frequencies has the nodes of its modes misplaced too.
+_OF_ROUND = 0.02  # A crack in a round member also twists it.
+_OF_SIDE, _SIDE_FACTOR_DOUBT = 0.08, 0.2  # Bent sideways, a cracked bar shears and twists.
+_DETUNING = 0.05  # Doubt about the gap between the squares of a bending and an axial mode.
 
 
-def crack_variances(evidence: Evidence, basis: ModalBasis) -> Floats:
-    """(MODES,) model error of a crack. It follows the data, so that all fits share one weight."""
-    own, span = np.maximum(evidence.drops - evidence.floor, 0.0), evidence.span
-    # A one-sided crack couples each mode to the axial ones. The model includes that, but beside
+def shape_variances(patterns: Patterns, own: Floats, largest: float) -> Floats:
+    """Per mode, for a change of either kind that causes the drops `own`."""
+    return ((_OF_LARGEST + _OF_MISFIT * patterns.misfit) * largest) ** 2 + (_OF_OWN * own) ** 2
+
+
+def crack_covariance(
+    patterns: Patterns, own: Floats, largest: float, has_both_planes: bool
+) -> Floats:
+    """What a crack adds to the `shape_variances`. `own` is not negative."""
+    # A one-sided crack couples each mode to the axial ones. The fit includes that, but beside
     # an axial mode the effect hangs on a gap that the nominal geometry gives only roughly.
-    gaps = np.abs(basis.axial_ratios * np.exp(span - 2 * own) - 1).min(axis=0)
+    gaps = np.abs(patterns.axial_ratios * (1 + largest - 2 * own)[:, None] - 1).min(axis=1)
     # The coupling can cancel a mode's own drop, so that drop alone does not bound it.
-    coupling = np.sqrt((own + span / 4) * span)
-    axial = coupling * np.minimum(2 * coupling * (_DETUNING + span) / (gaps**2 + 1e-9), 1.0)
-    return (_OF_LARGEST * span) ** 2 + (_OF_OWN * own) ** 2 + axial**2
+    coupling = (own + largest / 4) * largest
+    detuning = _DETUNING + largest + patterns.give
+    variances = coupling * np.minimum(4 * coupling * detuning**2 / (gaps**4 + 1e-18), 1)
+    if patterns.is_round:
+        return np.diag(variances + (_OF_ROUND * largest) ** 2 * ("tube" in patterns.shapes))
+    variances[MODES:] = 0.0
+    if not has_both_planes:
+        return np.diag(variances)
+    side = own.copy()
+    side[:MODES] = 0.0
+    # A cracked I or box twists so much that its side plane says little of where the crack is.
+    if is_solid := patterns.shapes == {"bar"}:
+        side = np.minimum(side, SIDE_FACTOR * own[:MODES].max())
+    variances[MODES:] = ((_OF_SIDE if is_solid else 0.5) * side.max()) ** 2
+    return (
+        np.diag(variances) + np.outer(side, side) * (_SIDE_FACTOR_DOUBT if is_solid else 1.0) ** 2
+    )
+
+
+def pair_covariance(swings: Floats) -> Floats:
+    """Of drop that passes from one plane to the other: (MODES,) `swings`, each by itself."""
+    block = np.diag(swings**2)
+    return np.block([[block, -block], [-block, block]])

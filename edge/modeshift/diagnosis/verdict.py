@@ -1,176 +1,319 @@
-"""Evidence to a state: is there a change, does a crack explain it, or do all modes move alike?"""
+"""Evidence to a state: has anything changed, and does damage or a harmless cause explain it?"""
 
 import math
-from enum import Enum, auto
+from typing import cast, get_args
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
-from modeshift.arrays import IDENTITY, Floats
-from modeshift.diagnosis.evidence import MODES_TO_PLACE, Evidence
-from modeshift.diagnosis.fit import Fit, fit_one_crack
-from modeshift.diagnosis.logic import TRUE_FROM, within
-from modeshift.diagnosis.models import Models, Proposals
-from modeshift.diagnosis.pair import fit_two_cracks
-from modeshift.diagnosis.report import State
-from modeshift.diagnosis.scan import ROOT_PENALTY, Patterns, Weighting
-from modeshift.diagnosis.tolerances import crack_variances
-from modeshift.physics.member import Member
-from modeshift.physics.modes import along
+from modeshift.arrays import MODES, Floats
+from modeshift.diagnosis.causes import (
+    FIRST,
+    HYPOTHESES,
+    Circumstances,
+    Effect,
+    Effects,
+    Name,
+    Weighed,
+    weigh,
+)
+from modeshift.diagnosis.evidence import MODES_TO_PLACE, Evidence, Reference
+from modeshift.diagnosis.fit import FITS_AS_WELL, Fit, FittedCrack, fit_crack
+from modeshift.diagnosis.logic import within
+from modeshift.diagnosis.pair import fit_pair
+from modeshift.diagnosis.patterns import CRACK, MASS, Patterns, patterns_of
+from modeshift.diagnosis.report import Cause, State
+from modeshift.physics.grid import CELLS
 
 DETECTION = 25.0
-"""Chi-square that a crack or a common drop must gain in one reading: five standard errors."""
+"""About the chi-square that a crack must gain to be reported: five standard errors."""
 
-_MODES_FOR_TWO = 6
-_PAIR_GAIN = 8.0  # A second crack must also cut the misfit by this factor.
-_ROOT_ZONE = 0.05  # Nearer the clamp than this, a crack and a loose clamp look alike.
-_FIELD_ERROR = 0.025  # Misfit per mode, over the span of the shifts, that real fixtures may add.
-_AGREEMENT = 0.03  # Distance over the length at which the models stop agreeing with the fit.
-_CONVINCING = 0.7  # A fit this true stands even when the models disagree.
-
-
-class Cause(Enum):
-    """Why a state was chosen, where the state alone does not say."""
-
-    PLAIN = auto()
-    TOO_FEW_MODES = auto()
-    NO_FIT = auto()
-    MODELS_DISAGREE = auto()
-    UNIFORM = auto()
+_BETTER, _AS_WELL, _OUTLASTED = 8.0, 16.0, 40.0
+"""By how much less a harmless cause must cost than damage to be the verdict; how much more it may
+cost and still be named; and how much less it must cost once it should have passed."""
+_MODES_FOR_MORE = 6  # To find a second change, or to set a mode aside.
+_WILD_PRICE = 12.0
+_ROOT_ZONE, _ROOT_MISFIT = 0.05, 12.0
+"""Nearer a clamp than this, a crack must fit this much better than a loose clamp does."""
+_DIAGONAL_DEG = 2.5  # A crack this near 45 degrees lowers both planes as a loose base would.
+_HARMLESS: tuple[Cause, ...] = get_args(Cause)
 
 
 class Verdict(Struct, frozen=True):
     state: State
-    cause: Cause = Cause.PLAIN
-    offset: float = 0.0
-    """The drop that all modes share, after temperature compensation."""
+    cause: Cause | None = None
+    other_causes: list[Cause] = []
+    cracks: list[FittedCrack] = []
+    masses: list[tuple[float, float]] = []
+    """Position over length, and mass over the member's own: the cause, or one of the others."""
+    own: Floats | float = 0.0
+    """The drops of the cracks or the masses that it names."""
+    fitted: Floats | float = 0.0
+    """The drops that it predicts in all."""
+    common: float = 0.0
+    """The mean drop from warmth, a coating or a clamp."""
     root_drop: float = 0.0
-    """The same, where it is significant and a clamp could cause it."""
-    fit: Fit | None = None
-    proposals: Proposals | None = None
+    """That drop, where it is significant and a clamp could cause it."""
+    wild_mode: int | None = None
+    """Index of a mode that was set aside."""
+    is_rise: bool = False
+    """Whether no mode fell."""
     explains_shifts: float | None = None
-    models_agree: float | None = None
+    strength: float = 0.0
+    """By how much less it costs than no change."""
 
 
-def decide(
-    patterns: Patterns, evidence: Evidence, models: Models | None, modes_needed: int
-) -> Verdict:
-    modes = evidence.modes
-    if not modes:
-        return Verdict("insufficient_data")
+class _Candidate(Struct):
+    cost: float
+    row: int
+    misfit: float
+    fit: Fit | None = None
+
+
+class Judge:
+    def __init__(self, reference: Reference) -> None:
+        self._reference = reference
+        self._effects: Effects | None = None
+        main, side = np.resize(reference.hertz, (2, MODES))
+        # A pair whose gap is not known is taken to lie too far apart to couple.
+        self._gaps = np.nan_to_num((1 - (side / main) ** 2) / 2, nan=1.0)
+
+    def decide(self, evidence: Evidence, circumstances: Circumstances) -> Verdict:
+        shifts, modes = evidence.shifts, evidence.modes
+        numbers = shifts.mode_numbers
+        if not modes:
+            return Verdict("insufficient_data")
+        is_enough = numbers >= self._reference.modes_needed
+        misfit = float(shifts.drops @ np.linalg.solve(evidence.covariance, shifts.drops))
+        if misfit < 17 + 1.5 * modes:  # Too little is left for any hypothesis to gain.
+            verdict = Verdict("healthy", explains_shifts=_truth(misfit, modes))
+        else:
+            verdict, _ = self._weighed(evidence, circumstances, numbers >= MODES_TO_PLACE, True)
+        is_alarming = verdict.state in ("root", "unexplained")
+        if is_alarming and numbers < MODES_TO_PLACE:
+            return replace(verdict, state="unexplained", root_drop=0.0)
+        return verdict if is_enough else Verdict("insufficient_data", common=verdict.common)
+
+    def _weighed(
+        self, evidence: Evidence, circumstances: Circumstances, can_place: bool, may_try_more: bool
+    ) -> tuple[Verdict, float]:
+        """The verdict and its cost."""
+        reference = self._reference
+        if self._effects is None or self._effects.habits is not reference.habits:
+            self._effects = Effects(reference)
+        patterns = patterns_of(reference.member, reference.mountings)
+        weighed = weigh(evidence, self._effects, patterns, self._gaps, circumstances, can_place)
+        best: dict[Name, _Candidate] = {}
+        for row, (name, cost) in enumerate(zip(weighed.names, weighed.costs.tolist(), strict=True)):
+            if cost < (best[name].cost if name in best else math.inf):
+                best[name] = _Candidate(cost, row, weighed.misfits.item(row))
+        leader = min(best.values(), key=lambda candidate: candidate.cost)
+        is_loose_fit = bool(
+            HYPOTHESES[leader.row].effects & {Effect.ROUGH, Effect.UNEVEN, Effect.ANYTHING}
+        )
+        is_poor = is_loose_fit or weighed.misfits[leader.row] > DETECTION + evidence.modes
+        if (crack := best.get("crack")) and patterns.is_round and crack.cost < leader.cost + 60:
+            crack.fit = fit_crack(weighed, crack.row, evidence, patterns, self._gaps)
+            crack.cost, crack.misfit = crack.fit.cost, crack.fit.misfit
+        may_try_more &= can_place and is_poor and evidence.modes >= _MODES_FOR_MORE
+        if may_try_more:
+            self._add_pairs(best, weighed, evidence, patterns)
+
+        name = _choice(best, evidence, circumstances)
+        cost = best[name].cost
+        wild = _wild_mode(weighed, evidence) if may_try_more else None
+        if wild is not None:
+            verdict, rest = self._weighed(_without(evidence, wild), circumstances, True, False)
+            stray = abs(evidence.shifts.drops - verdict.fitted)[wild] + 1e-9
+            if rest + _WILD_PRICE + 2 * math.log(stray) < cost:
+                if verdict.state not in ("healthy", "uniform_shift"):
+                    return replace(verdict, wild_mode=wild), rest
+                name = "unexplained"
+            else:
+                wild = None
+        verdict = self._verdict(name, best, weighed, evidence, patterns)
+        return replace(verdict, wild_mode=wild), cost
+
+    def _add_pairs(
+        self, best: dict[Name, _Candidate], weighed: Weighed, evidence: Evidence, patterns: Patterns
+    ) -> None:
+        kinds: dict[Name, int] = {"crack": CRACK, "mass": MASS}
+        for name, kind in kinds.items():
+            fit = fit_pair(weighed, kind, evidence, patterns)
+            if fit and fit.cost < (best[name].cost if name in best else math.inf):
+                best[name] = _Candidate(fit.cost, FIRST[name] + 1, fit.misfit, fit)
+
+    def _verdict(
+        self,
+        name: Name,
+        best: dict[Name, _Candidate],
+        weighed: Weighed,
+        evidence: Evidence,
+        patterns: Patterns,
+    ) -> Verdict:
+        shifts, chosen = evidence.shifts, best[name]
+        is_damage = name in ("crack", "root", "unexplained")
+        others = [
+            cause
+            for cause in _HARMLESS
+            if is_damage and cause in best and best[cause].cost < chosen.cost + _AS_WELL
+        ]
+        others.sort(key=lambda cause: best[cause].cost)
+        cracks: list[FittedCrack] = []
+        own, misfit = np.zeros(len(shifts.drops)), float(weighed.misfits[chosen.row])
+        if name == "crack":
+            fit = chosen.fit or fit_crack(weighed, chosen.row, evidence, patterns, self._gaps)
+            if "root" in best and _is_root(fit, weighed.misfits[best["root"].row], patterns):
+                name, chosen = "root", best["root"]
+                misfit = float(weighed.misfits[chosen.row])
+            else:
+                cracks, own, misfit = _with_rivals(fit, chosen.row, weighed), fit.drops, fit.misfit
+        masses: list[tuple[float, float]] = []
+        if name == "mass" or "mass" in others:
+            masses, drops = _masses(best["mass"], weighed, patterns)
+            own = drops if name == "mass" else own
+
+        rest = shifts.drops - own
+        weights = shifts.seen / weighed.own_variances.clip(1e-20)
+        common = float(rest @ weights / weights.sum())
+        effects = HYPOTHESES[chosen.row].effects
+        fitted = own + common
+        if effects and name != "unexplained":
+            fitted = shifts.drops - weighed.own_variances * (weighed.precisions[chosen.row] @ rest)
+        if name == "tension":
+            common = float(weighed.commons[chosen.row])
+
+        state: State = cast(State, name) if is_damage else "disturbed"
+        if name == "unchanged":
+            state = "healthy"
+        elif name == "temperature" and shifts.temperature_c is None:
+            state = "uniform_shift"
+        is_loose = name == "root" or (
+            cracks and effects - {Effect.ROUGH} and patterns.member.clamps
+        )
+        sigmas = np.sqrt(evidence.covariance.diagonal())
+        is_loose = is_loose and (name == "root" or common > 3 * weights.sum() ** -0.5)
+        return Verdict(
+            state=state,
+            cause=cast(Cause, name) if state == "disturbed" else None,
+            other_causes=others,
+            cracks=cracks,
+            masses=masses,
+            own=own,
+            fitted=fitted,
+            common=common,
+            root_drop=max(common, 0.0) if is_loose else 0.0,
+            strength=best["unchanged"].cost - chosen.cost,
+            is_rise=not (shifts.drops > 3 * sigmas).any(),
+            explains_shifts=0.0 if state == "unexplained" else _truth(misfit, evidence.modes),
+        )
+
+
+def _choice(best: dict[Name, _Candidate], evidence: Evidence, circumstances: Circumstances) -> Name:
+    """No change if nothing beats it; else damage, unless a harmless cause does better."""
+    costs = {name: candidate.cost for name, candidate in best.items()}
+    still: list[Name] = ["unchanged"]
+    if evidence.shifts.temperature_c is None and "temperature" in costs:
+        still.append("temperature")
+    calm = min(still, key=costs.__getitem__)
     # Pooled evidence is looked at again with every reading, so it must clear a higher bar.
-    bar = (DETECTION + 4 * math.log(evidence.readings)) * evidence.caution
-    clamp = max(evidence.floor, 0.0) ** 2 * patterns.root_covariance
-    covariance = evidence.noise + evidence.bias + clamp
-    uniform = Weighting(covariance, evidence.offset_sigma)
-    common = float(evidence.drops @ uniform.common)
-    unevenness = uniform.chi_square(evidence.drops - common * uniform.offset_error)
-    harmless_cost = unevenness + common**2 * (1 - uniform.absorbed[0, 0])
-    misfit_bar = bar + 2 * (modes - 1)
+    bar = costs[calm] - 2 * math.log(evidence.shifts.readings)
+    suspects: list[Name] = [name for name in ("crack", "root", "unexplained") if name in costs]
+    damage = min(suspects, key=costs.__getitem__)
+    closest = min((best[name].misfit for name in suspects if name != "unexplained"), default=0.0)
 
-    offset, explains = common * uniform.offset_error, within(unevenness, math.sqrt(misfit_bar))
-    state, cause = _uniform_state(patterns, evidence, offset, uniform, bar)
-    if unevenness > misfit_bar:
-        state, cause = "unexplained", Cause.NO_FIT
-    if modes < MODES_TO_PLACE and state in ("root", "unexplained"):
-        return Verdict("unexplained", Cause.TOO_FEW_MODES, offset, explains_shifts=explains)
-    if modes < modes_needed:
-        return Verdict("insufficient_data", offset=offset)
-    verdict = Verdict(state, cause, offset, offset * (state == "root"), explains_shifts=explains)
-    if modes < MODES_TO_PLACE or harmless_cost < bar or unevenness < ROOT_PENALTY:
-        return verdict
+    def margin(cause: Cause) -> float:
+        if costs[damage] >= bar + _BETTER / 2:
+            return -math.inf
+        if cause in circumstances.outlasted:
+            return 0.0 if damage == "unexplained" else _OUTLASTED
+        if cause in circumstances.familiar:
+            return -_AS_WELL
+        if damage == "unexplained":
+            return 0.0
+        # Damage that fits as closely has lost only on the price of its freedoms.
+        return _BETTER if closest > best[cause].misfit + _BETTER else 2 * _AS_WELL
 
-    proposals = models.propose(measured_rfs(evidence)) if models else None
-    covariance = covariance + IDENTITY * crack_variances(evidence, patterns.basis)
-    fit, covariance = _best_fit(patterns, evidence, covariance, proposals, bar)
-    # A span crack that needs no help from the clamp has only to beat the clamp by a little.
-    is_distinct = not fit.is_offset_free and fit.cracks[0].position > _ROOT_ZONE
-    margin = ROOT_PENALTY if is_distinct else bar
-    if harmless_cost - fit.cost < bar or unevenness - fit.misfit < margin:
-        return verdict
-
-    explains = _explains(evidence, fit, covariance, misfit_bar)
-    agree = _agreement(fit, proposals, patterns.beam)
-    if explains < TRUE_FROM:
-        return Verdict("unexplained", Cause.NO_FIT, verdict.offset, explains_shifts=explains)
-    if agree is not None and agree < TRUE_FROM and explains < _CONVINCING:
-        cause = Cause.MODELS_DISAGREE
-        return Verdict("unexplained", cause, verdict.offset, 0.0, None, None, explains, agree)
-    is_loose = fit.is_offset_free or (
-        evidence.weather > 0 and fit.offset > _least_offset(evidence, uniform)
-    )
-    root_drop = max(fit.offset, 0.0) if is_loose and patterns.beam.is_clamped else 0.0
-    return Verdict("crack", Cause.PLAIN, fit.offset, root_drop, fit, proposals, explains, agree)
+    winners: list[Name] = [
+        cause
+        for cause in _HARMLESS
+        if cause in costs and costs[cause] < min(bar, costs[damage] - margin(cause))
+    ]
+    if winners:
+        return min(
+            winners, key=lambda name: costs[name] - _BETTER * (name in circumstances.familiar)
+        )
+    return damage if min(cost for name, cost in costs.items() if name not in still) < bar else calm
 
 
-def measured_rfs(evidence: Evidence, offset: float = 0.0) -> Floats:
-    """(MODES,) compensated RFS less a common drop, NaN for a mode not seen."""
-    return np.where(evidence.seen, -np.expm1(offset - evidence.drops), np.nan)
-
-
-def _uniform_state(
-    patterns: Patterns, evidence: Evidence, offset: float, weighting: Weighting, bar: float
-) -> tuple[State, Cause]:
-    """The state if all modes moved alike."""
-    unremarkable = math.sqrt(bar) * math.hypot(weighting.offset_error, evidence.drift_sigma)
-    if abs(offset) <= unremarkable:
-        return "healthy", Cause.PLAIN
-    if abs(offset) <= math.hypot(unremarkable, evidence.weather):
-        return "uniform_shift", Cause.PLAIN
-    if offset > 0 and patterns.beam.is_clamped:
-        return "root", Cause.PLAIN
-    return "unexplained", Cause.UNIFORM
-
-
-def _best_fit(
-    patterns: Patterns,
-    evidence: Evidence,
-    covariance: Floats,
-    proposals: Proposals | None,
-    bar: float,
-) -> tuple[Fit, Floats]:
-    """One crack, or two where the data demands it, and the covariance it was fitted under."""
-    weighting = Weighting(covariance, evidence.offset_sigma)
-    starts = [proposal.position for proposal in proposals or ()]
-    one = fit_one_crack(patterns, evidence, weighting, starts)
-    if one.misfit > bar:
-        # The spring's second-order effect is its least certain part: a crack that is wide, or
-        # partly closed, has less of it. Doubt that before believing in a second crack.
-        first_order = along(patterns.first_order, np.array(one.cracks[0].position))
-        doubt = one.drops - one.offset - one.cracks[0].compliance * first_order
-        lenient = covariance + np.outer(doubt, doubt)
-        one = fit_one_crack(patterns, evidence, Weighting(lenient, evidence.offset_sigma), starts)
-        if evidence.modes >= _MODES_FOR_TWO and one.misfit > bar:
-            two = fit_two_cracks(patterns, evidence, weighting)
-            if two and two.misfit < min(bar, one.misfit / _PAIR_GAIN) and one.cost - two.cost > bar:
-                return two, covariance
-        return one, lenient
-    return one, covariance
-
-
-def _explains(evidence: Evidence, fit: Fit, covariance: Floats, misfit_bar: float) -> float:
-    residual = evidence.drops - fit.drops
-    loose = covariance + (_FIELD_ERROR * evidence.span) ** 2 * IDENTITY
-    return within(float(residual @ np.linalg.solve(loose, residual)), math.sqrt(misfit_bar))
-
-
-def _agreement(fit: Fit, proposals: Proposals | None, beam: Member) -> float | None:
-    """Truth of "a model puts the crack where the fit allows it". The models know of one crack."""
-    if proposals is None or len(fit.cracks) > 1:
-        return None
+def _is_root(fit: Fit, root_misfit: float, patterns: Patterns) -> bool:
+    """Whether a crack is only a loose clamp by another name."""
     crack = fit.cracks[0]
-    low, high = crack.interval
-    truths = []
-    for position, _ in proposals:
-        meant = [position] if beam.supports == "clamped-free" else [position, 1 - position]
-        distances = [max(low - x, x - high, 0.0) for x in meant]
-        distances += [abs(x - other) for x in meant for other in crack.others]
-        truths.append(within(min(distances) ** 2, _AGREEMENT))
-    return sum(truths) / len(truths)
+    is_near = any(abs(crack.position - clamp) < _ROOT_ZONE for clamp in patterns.member.clamps)
+    has_direction = crack.angle_deg is not None and abs(crack.angle_deg - 45) > _DIAGONAL_DEG
+    height = patterns.member.section_at(crack.position).height / patterns.member.length_mm
+    is_no_better = root_misfit < fit.misfit + _ROOT_MISFIT or any(
+        abs(crack.position - clamp) < 1.5 * height for clamp in patterns.member.clamps
+    )
+    return len(fit.cracks) == 1 and is_near and is_no_better and not has_direction
 
 
-def _least_offset(evidence: Evidence, uniform: Weighting) -> float:
-    """The smallest common drop that stands out beside a crack."""
-    if evidence.modes <= MODES_TO_PLACE:
-        return evidence.weather
-    return 3 * math.hypot(2 * uniform.offset_error, evidence.drift_sigma, 0.01 * evidence.span)
+def _with_rivals(fit: Fit, row: int, weighed: Weighed) -> list[FittedCrack]:
+    """Add the places at which the other hypotheses of a crack, if nearly as likely, put it."""
+    if len(fit.cracks) > 1 or weighed.placed is None:
+        return fit.cracks
+    crack, rows = fit.cracks[0], slice(FIRST["crack"], FIRST["mass"])
+    (low, high), others = crack.interval, list(crack.others)
+    for cost, node in zip(
+        weighed.costs[rows].tolist(), weighed.placed.nodes.tolist(), strict=False
+    ):
+        place = node / CELLS
+        if cost < weighed.costs[row] + FITS_AS_WELL / 2 and not low <= place <= high:
+            if low - 0.02 < place < high + 0.02:
+                low, high = min(low, place), max(high, place)
+            elif all(abs(place - other) > 0.02 for other in others):
+                others.append(place)
+    return [replace(crack, interval=(low, high), others=others)]
+
+
+def _masses(
+    candidate: _Candidate, weighed: Weighed, patterns: Patterns
+) -> tuple[list[tuple[float, float]], Floats]:
+    """Each mass as in a `Verdict`, and their drops."""
+    unit = patterns.cells.unit_g / patterns.mass_g
+    if fit := candidate.fit:
+        return [(mass.position, mass.compliance * unit) for mass in fit.cracks], fit.drops
+    points, case = weighed.placed, candidate.row - FIRST["crack"]
+    assert points is not None
+    size = points.sizes.item(case)
+    return [(points.nodes.item(case) / CELLS, size * unit)], size * points.patterns[case]
+
+
+def _wild_mode(weighed: Weighed, evidence: Evidence) -> int | None:
+    """The mode without which a crack, a mass or the weather fits best, if one then fits."""
+    assert weighed.tables is not None
+    drops, rows = evidence.shifts.drops, [FIRST["crack"] + 1, FIRST["mass"] + 1]
+    precisions = weighed.precisions[rows]
+    weighted, pulls = precisions @ weighed.tables, (precisions @ drops)[..., None]
+    own = precisions.diagonal(axis1=1, axis2=2)[..., None]
+    # Leaving a mode out is the same as letting it take any value.
+    stiffnesses = (weighted * weighed.tables).sum(axis=1, keepdims=True) - weighted**2 / own
+    fits = np.maximum((drops @ weighted)[:, None] - weighted * pulls / own, 0.0)
+    gains = (fits**2 / (stiffnesses + 1e-6)).max(axis=2, keepdims=True) + pulls**2 / own
+    misfits = ((drops @ pulls)[:, None] - gains).min(axis=0)[:, 0]
+    mode = int(misfits.argmin())
+    return mode if misfits[mode] < DETECTION + 2 * evidence.modes else None
+
+
+def _without(evidence: Evidence, mode: int) -> Evidence:
+    shifts = evidence.shifts
+    is_wild = np.arange(len(shifts.drops)) == mode
+    shifts = replace(shifts, drops=shifts.drops * ~is_wild, seen=shifts.seen & ~is_wild)
+    return Evidence(
+        shifts, evidence.covariance + np.diag(is_wild), evidence.law, evidence.modes - 1
+    )
+
+
+def _truth(misfit: float, modes: int) -> float:
+    return within(misfit, math.sqrt(DETECTION + 2 * (modes - 1)))

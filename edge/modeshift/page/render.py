@@ -70,7 +70,7 @@ def render(
 def _margins(beam: Beam, report: Report, load: Load) -> list[tuple[Margin, Margin]]:
     """For each crack, at its estimated depth and at the deep end of its interval."""
     thickness_mm = beam.member.thickness_mm
-    if thickness_mm is None:
+    if not isinstance(thickness_mm, float):
         raise InputError("the fracture margin is known for rectangular sections only")
     return [
         (

@@ -1,60 +1,114 @@
-"""Relative frequency shifts (RFS) of a cracked beam, by the exact rotational-spring model."""
+"""The frequencies of a cracked member, by the exact spring model."""
 
 from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from modeshift.arrays import MODES, Floats
 from modeshift.physics.compliance import crack_spring
+from modeshift.physics.grid import along, cells_of
 from modeshift.physics.member import Member
-from modeshift.physics.modes import AXIAL_MODES, BENDING_MODES, along, modal_basis
+from modeshift.physics.modes import Modes, Mounting, Response, axial_response
+from modeshift.physics.section import MAIN, SIDE
 
-_EACH_MODE = np.eye(BENDING_MODES + AXIAL_MODES)
+
+class Cut(NamedTuple):
+    """A crack of known place and size: its depth, or in a tube its arc."""
+
+    position_mm: float
+    size_mm: float
+    angle_deg: float = 0.0
+    """In a round member, of its centre from the main plane."""
 
 
-def exact_rfs(beam: Member, positions: Floats, compliances: Floats) -> Floats:
-    """(cases, MODES) shifts for (cases, cracks) positions over length and bending compliances.
+def local_unit(member: Member, position: float) -> float:
+    """The factor from a compliance in the section's own units to those of `grid`."""
+    return member.section_at(0.0).inertia(MAIN) / member.section_at(position).inertia(MAIN)
 
-    A weak clamp is a crack at position 0. Each crack adds its rotation and its stretch to the
-    modal flexibility matrix, so cracks interact, and bending couples to nearby axial modes.
+
+def spring_matrix(member: Member, cut: Cut) -> Floats:
+    """(3, 3) compliance of a crack to main moment, tension and side moment."""
+    position = cut.position_mm / member.length_mm
+    spring = crack_spring(member, position)
+    bending = spring.compliance(cut.size_mm)
+    coupling, axial, side = spring.companions(bending)
+    own = np.array([[bending, coupling, 0], [coupling, axial, 0], [0, 0, side]], dtype=float)
+    cos, sin = np.cos(np.radians(cut.angle_deg)), np.sin(np.radians(cut.angle_deg))
+    turn = np.array([[cos, 0, -sin], [0, 1, 0], [sin, 0, cos]])
+    return local_unit(member, position) * turn @ own @ turn.T
+
+
+def swarf(member: Member, position: float, compliance: float) -> float:
+    """The mass that a saw cut of this compliance takes away, in the units of `grid`."""
+    spring = crack_spring(member, position)
+    lost = np.interp(spring.size_mm(compliance), spring.sizes_mm, spring.lost_areas)
+    return (
+        float(lost * along(cells_of(member).mass, position))
+        * member.cut_width_mm
+        / member.length_mm
+    )
+
+
+def cracked_rfs(responses: Sequence[Response], positions: Floats, springs: Floats) -> list[Floats]:
+    """Relative frequency shifts, as (cases, modes) for each family of modes.
+
+    `positions` is (cases, cracks) and `springs` (cases, cracks, families, families). Each crack
+    adds its opening to the modal flexibility matrix, so cracks interact, and the families couple.
+    A mode is counted in the family that holds most of it.
     """
-    basis = modal_basis(beam)
-    cases, joints = len(positions), 2 * positions.shape[1]
-    springs = crack_spring(beam).matrix(compliances)
-    forces = along(basis.forces, positions)
-    openings: np.ndarray = (springs @ forces).reshape(cases, joints, -1)
-    if basis.self_stresses.size:
-        # Redundant supports resist the opening, and so take back part of it.
-        held = along(basis.self_stresses, positions)
-        restraint = (springs @ held).reshape(cases, joints, -1) @ _columns(held)
-        openings = np.linalg.solve(np.eye(joints) + restraint, openings)
-    flexibility = _EACH_MODE * basis.flexibilities + _columns(forces) @ openings
-    intact = basis.flexibilities[:MODES]
-    return 1 - np.sqrt(intact / _bending_flexibilities(flexibility, intact[-1]))
-
-
-def cracked_frequencies_hz(beam: Member, cracks: Sequence[tuple[float, float]]) -> Floats:
-    """(MODES,) frequencies of `beam` with (position_mm, depth_mm) cracks."""
-    intact_hz = modal_basis(beam).frequencies_hz
-    if not cracks:
-        return intact_hz
-    positions_mm, depths_mm = np.transpose(cracks)
-    compliances = crack_spring(beam).compliance(depths_mm / beam.height_mm)
-    rfs = exact_rfs(beam, positions_mm[None] / beam.length_mm, compliances[None])
-    return intact_hz * (1 - rfs[0])
-
-
-def _bending_flexibilities(flexibility: Floats, least: float) -> Floats:
-    """(cases, MODES) of the modes that a transverse sensor sees; none lies below `least`."""
-    if 2 * max(flexibility[:, BENDING_MODES, BENDING_MODES].tolist()) < least:
-        # The first axial mode lies well above them all, so the shapes need not be looked at.
-        return np.asarray(np.linalg.eigvalsh(flexibility), np.float64)[:, : -MODES - 1 : -1]
+    (cases, cracks), families = positions.shape, len(responses)
+    ends = np.cumsum([0, *(len(response.squares) for response in responses)])
+    forces = np.zeros((cases, cracks, families, ends[-1]))
+    restraint = np.zeros((cases, cracks, families, cracks, families))
+    for k, response in enumerate(responses):
+        shares = along(response.shares, positions)
+        forces[:, :, k, ends[k] : ends[k + 1]] = shares / np.sqrt(response.squares)
+        pairs = np.broadcast_arrays(positions[:, :, None], positions[:, None, :])
+        restraint[:, :, k, :, k] = response.static_between(*pairs)
+    joints = cracks * families
+    resisted = (springs @ restraint.reshape(cases, cracks, families, joints)).reshape(
+        cases, joints, -1
+    )
+    openings = np.linalg.solve(
+        np.eye(joints) + resisted, (springs @ forces).reshape(cases, joints, -1)
+    )
+    intact = 1 / np.concatenate([response.squares for response in responses])
+    flexibility = np.diag(intact) + forces.reshape(cases, joints, -1).swapaxes(1, 2) @ openings
     values, vectors = np.linalg.eigh(flexibility)
-    axial_shares = (vectors[:, BENDING_MODES:] ** 2).sum(axis=1)
-    bending = np.sort(axial_shares.argsort()[:, :BENDING_MODES])[:, : -MODES - 1 : -1]
-    return values[np.arange(len(values))[:, None], bending]
+
+    shifts = []
+    for start, end in pairwise(ends):
+        outside = 1 - (vectors[:, start:end] ** 2).sum(axis=1)
+        own = np.sort(outside.argsort()[:, : end - start])[:, ::-1]
+        shifts.append(1 - np.sqrt(intact[start:end] / np.take_along_axis(values, own, axis=1)))
+    return shifts
 
 
-def _columns(table: Floats) -> Floats:
-    """(cases, cracks, 2, n) as (cases, n, 2 * cracks)."""
-    return table.reshape(len(table), -1, table.shape[-1]).swapaxes(1, 2)
+def cracked_frequencies_hz(member: Member, cuts: Sequence[Cut | tuple[float, float]]) -> Floats:
+    """(MODES,) of the main plane, with the member held as drawn."""
+    return both_planes_hz(member, cuts)[MAIN]
+
+
+def both_planes_hz(
+    member: Member,
+    cuts: Sequence[Cut | tuple[float, float]] = (),
+    mountings: Sequence[Mounting | None] = (None, None),
+) -> Floats:
+    """(2, MODES) frequencies of the main and the side plane."""
+    planes = [Modes(member, plane, mountings[plane]) for plane in (MAIN, SIDE)]
+    intact_hz = np.array([modes.frequencies_hz for modes in planes])
+    if not cuts:
+        return intact_hz
+    main, side = (modes.response_to_crack() for modes in planes)
+    positions = np.array([[cut[0] / member.length_mm for cut in cuts]])
+    springs = np.array([[spring_matrix(member, Cut(*cut)) for cut in cuts]])
+    shifts = cracked_rfs([main, axial_response(member), side], positions, springs)
+    rfs = np.array([shifts[0][0, :MODES], shifts[2][0, :MODES]])
+    for position, cut in zip(positions[0], cuts, strict=True):
+        compliance = float(crack_spring(member, position).compliance(cut[1]))
+        rfs -= swarf(member, position, compliance) * np.array(
+            [m.drops_per_mass(position) for m in planes]
+        )
+    return intact_hz * (1 - rfs)

@@ -9,8 +9,8 @@ import numpy as np
 from modeshift.arrays import MODES
 from modeshift.diagnosis.features import SEVERITY_SCALE
 from modeshift.physics.first_order import curvature_squared
+from modeshift.physics.grid import CELLS, GRID
 from modeshift.physics.member import Member
-from modeshift.physics.modes import CELLS, GRID
 from modeshift_trainer.backend import Tensor, tf
 from modeshift_trainer.logic import Distance, equal, euclidean, forall, satisfiability
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from modeshift.arrays import MODES, Floats
-from modeshift.physics.compliance import crack_spring, severity_of
+from modeshift.physics.compliance import severity_of
 from modeshift.physics.first_order import first_order_rfs
 from modeshift_trainer.backend import Tensor, tf
 from modeshift_trainer.family import PAPER_BEAM
@@ -15,7 +15,14 @@ from modeshift_trainer.lcnr.network import convolutional, dense
 from modeshift_trainer.lcnr.training import Epoch, train_network
 from modeshift_trainer.logic import DISTANCES
 from modeshift_trainer.plots import draw_lines, panels
-from modeshift_trainer.scenarios import Scenarios, Variability, joined, labelled, simulate
+from modeshift_trainer.scenarios import (
+    Scenarios,
+    Variability,
+    compliance_at,
+    joined,
+    labelled,
+    simulate,
+)
 from modeshift_trainer.studies.study import MM, REPEATS, Study, with_range
 from modeshift_trainer.tables import markdown_table
 
@@ -42,7 +49,7 @@ def run(study: Study) -> str:
 def _paper_recipe(count: int, rng: np.random.Generator) -> Scenarios:
     """Equation 3 without noise: depths of 4 to 64 %, and a perfect or one of four weak clamps."""
     positions, depths = rng.uniform(0.002, 0.998, count), rng.uniform(0.04, 0.64, count)
-    compliances = crack_spring(PAPER_BEAM).compliance([depths, rng.choice(_CLAMP_DEPTHS, count)])
+    compliances = compliance_at(PAPER_BEAM, [depths, rng.choice(_CLAMP_DEPTHS, count)])
     rfs = first_order_rfs(PAPER_BEAM, positions, *severity_of(compliances))
     return labelled(PAPER_BEAM, 1.0, rfs, positions, depths)
 

@@ -14,6 +14,7 @@ from modeshift.beam import Beam
 from modeshift.diagnosis.features import Features, decode_cracks
 from modeshift.diagnosis.models import Models, Proposal, Proposals
 from modeshift.errors import BundleError
+from modeshift.physics.grid import cells_of
 from modeshift.physics.member import Member, Supports
 
 KIND = "beam"
@@ -42,10 +43,12 @@ class Coverage(Struct, frozen=True):
         """Why the bundle cannot serve `beam`, or None if it can."""
         if beam.supports != self.supports:
             return f"it is for a {self.supports} beam, not a {beam.supports} one"
+        if beam.segment or beam.pinned_at_mm or beam.section_at(0) != beam.section_at(1):
+            return "it is for a uniform beam of one span"
         low, high = self.slenderness
         if not low <= beam.slenderness <= high:
             return f"it is for a slenderness of {low:.3g} to {high:.3g}, not {beam.slenderness:.3g}"
-        own, trained = beam.point_masses, self.point_masses
+        own, trained = cells_of(beam).point_masses.tolist(), self.point_masses
         if trained:
             alike = len(own) == len(trained) and np.allclose(own, trained, atol=NEGLIGIBLE_MASS)
         else:
@@ -86,7 +89,7 @@ def trained_folder(beam: Beam, state_dir: Path) -> Path:
     return state_dir / "bundles" / beam.name
 
 
-def bundle_for(beam: Beam, state_dir: Path) -> Bundle[Coverage] | None:
+def bundle_for(beam: Beam, state_dir: Path | None) -> Bundle[Coverage] | None:
     """The configured bundle, else the beam's own, else the shipped one, if it covers the beam."""
     if beam.bundle:
         bundle = read_bundle(Path(beam.bundle), KIND, Coverage)
@@ -96,14 +99,16 @@ def bundle_for(beam: Beam, state_dir: Path) -> Bundle[Coverage] | None:
                 "remove the `bundle` key or run modeshift-train --config"
             )
         return bundle
-    own = trained_folder(beam, state_dir)
-    for folder in [own] * (own / MANIFEST).exists() + [SHIPPED / beam.member.supports]:
+    own = [trained_folder(beam, state_dir)] if state_dir else []
+    for folder in [*own, SHIPPED / beam.member.supports]:
+        if not (folder / MANIFEST).exists():
+            continue
         bundle = read_bundle(folder, KIND, Coverage)
         if bundle.manifest.details.mismatch(beam.member) is None:
             return bundle
     return None
 
 
-def models_for(beam: Beam, state_dir: Path) -> Models | None:
+def models_for(beam: Beam, state_dir: Path | None) -> Models | None:
     bundle = bundle_for(beam, state_dir)
     return BeamModels.of(beam.member, bundle) if bundle else None

@@ -1,12 +1,13 @@
 """Every baseline of a beam, one numbered JSON file each. The highest number is in force."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
 from modeshift.adapters.state.atomic import write_atomically
 from modeshift.beam import Beam
-from modeshift.diagnosis.baseline import Baseline
+from modeshift.diagnosis.baseline import Baseline, StoredBaseline
 from modeshift.errors import BaselineError
 
 
@@ -22,7 +23,12 @@ class BaselineStore:
     def read(self, number: int) -> Baseline:
         path = self._path(number)
         try:
-            return msgspec.json.decode(path.read_bytes(), type=Baseline)
+            content = path.read_bytes()
+            if (first := msgspec.json.decode(content, type=StoredBaseline)).format == 1:
+                from modeshift.diagnosis.calibration import upgraded
+
+                return upgraded(first)
+            return msgspec.json.decode(content, type=Baseline)
         except FileNotFoundError:
             raise BaselineError(f"{self._beam.name} has no baseline {number}") from None
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
@@ -44,6 +50,13 @@ class BaselineStore:
     def current(self) -> Baseline | None:
         numbers = self.numbers()
         return self.load(numbers[-1]) if numbers else None
+
+    def latest_readable(self) -> Baseline | None:
+        """Whatever geometry it was taken for."""
+        for number in reversed(self.numbers()):
+            with suppress(BaselineError):
+                return self.read(number)
+        return None
 
     def required(self) -> Baseline:
         if (baseline := self.current()) is None:

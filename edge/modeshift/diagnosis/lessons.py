@@ -1,0 +1,109 @@
+"""What healthy readings have shown of a beam's ways, as sums that can be stored and added to.
+
+A row is two causes, the warmth and the frost, followed by the drop of each mode. Only how rows
+differ from those near them in time is kept, so the intact reference stays where the baseline put
+it, and a crack that grows over months leaves no trace in the sums.
+"""
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+
+from modeshift.arrays import Floats
+
+CAUSES = 2
+BLOCK_READINGS, BLOCK_HOURS = 24, 20.0
+"""Readings are learned from in blocks of this many, which must span this long."""
+
+_RECENT_BLOCKS = 8
+_USEFUL_SWING_K = 1.0  # Below this, a thermometer's own errors are much of what it shows.
+
+Matrix = list[list[float]]
+
+
+class Lessons(Struct, frozen=True):
+    reference: tuple[float, float]
+    """The warmth and the frost at which the baseline's frequencies hold."""
+    count: float
+    """Degrees of freedom behind `scatter` and `jitter`."""
+    scatter: Matrix
+    """Sums of products of the rows, each less its block's mean."""
+    jitter: Matrix
+    """The same from successive differences, which leaves out whatever changes slowly."""
+    seasons: Matrix
+    """Sums of products of 1 and the warmth with 1 and the row, over the blocks' means."""
+    wander_count: float
+    wander: Matrix
+    """Sums of products of how each block's mean departs from those of the blocks before it."""
+    recent: Matrix
+    """The means of those blocks."""
+
+    @classmethod
+    def none(cls, reference: tuple[float, float], width: int) -> "Lessons":
+        square = np.zeros((CAUSES + width,) * 2).tolist()
+        seasons = np.zeros((2, 1 + CAUSES + width)).tolist()
+        return cls(reference, 0.0, square, square, seasons, 0.0, square, [])
+
+    def with_scatter(
+        self, rows: Floats, trend: Floats | None = None, weight: float = 1.0
+    ) -> "Lessons":
+        """`rows` has no NaN. What follows `trend`, the times of the rows, is left out."""
+        centred = rows - rows.mean(axis=0)
+        if trend is not None:
+            trend = trend - trend.mean()
+            centred = centred - np.outer(trend, trend @ centred / (trend @ trend))
+        if centred[:, 0].std() < _USEFUL_SWING_K:
+            centred[:, :CAUSES] = 0.0
+        steps = np.diff(centred, axis=0)
+        return replace(
+            self,
+            count=self.count + weight * (len(rows) - 1 - (trend is not None)),
+            scatter=(self.scatter + weight * centred.T @ centred).tolist(),
+            jitter=(self.jitter + weight * steps.T @ steps / 2).tolist(),
+        )
+
+    def with_season(self, mean: Floats) -> "Lessons":
+        return replace(self, seasons=(self.seasons + np.outer([1, mean[0]], [1, *mean])).tolist())
+
+    def with_wander(self, mean: Floats, slopes: Floats, usual: Floats) -> "Lessons":
+        """Only rises are counted. Wander makes as many of them as of falls, and damage none.
+
+        One far beyond the `usual` covariance counts for less, or else each would admit a larger.
+        """
+        recent = [*self.recent[1 - _RECENT_BLOCKS :], mean.tolist()]
+        if len(self.recent) < 2:
+            return replace(self, recent=recent)
+        departure = mean - np.mean(self.recent, axis=0)
+        left = departure[CAUSES:] - departure[:CAUSES] @ slopes
+        if left.sum() > 0:
+            return replace(self, recent=recent)
+        departure /= max(1.0, left @ np.linalg.solve(usual, left) / (len(left) + 4)) ** 0.5
+        wander = (self.wander + np.outer(departure, departure)).tolist()
+        return replace(self, wander_count=self.wander_count + 1, wander=wander, recent=recent)
+
+
+def causes_at(temperature_c: float) -> tuple[float, float]:
+    """The warmth and the frost, in kelvin. Each mode's law may bend where water freezes."""
+    return temperature_c, min(temperature_c, 0.0)
+
+
+def filled(rows: Floats, scatter: Floats) -> Floats:
+    """`rows` with each missing drop made up from the causes and from the rest of its row.
+
+    A mode that is missing throughout is given no drop at all.
+    """
+    causes, drops = rows[:, :CAUSES], rows[:, CAUSES:]
+    seen = np.isfinite(drops)
+    if seen.all():
+        return rows
+    design = np.c_[np.ones(len(rows)), causes - causes.mean(axis=0)]
+    inverse = np.linalg.pinv(design)
+    weights = seen / scatter**2
+    weights /= weights.sum(axis=1, keepdims=True)
+    known = np.where(seen, drops, 0.0)
+    whole = np.where(seen, drops, (known * weights).sum(axis=1, keepdims=True))
+    for _ in range(12):
+        fitted = design @ (inverse @ whole)
+        shared = ((whole - fitted) * weights).sum(axis=1, keepdims=True)
+        whole = np.where(seen, drops, fitted + shared)
+    return np.c_[causes, whole * seen.any(axis=0)]

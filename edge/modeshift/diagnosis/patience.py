@@ -1,0 +1,145 @@
+"""How long each harmless cause can last, and when what it excused becomes an alarm.
+
+Birds leave, the sun sets and ice thaws. A crack does not heal.
+"""
+
+from msgspec import Struct
+
+from modeshift.diagnosis.causes import FREEZING_C, RAIN, Circumstances
+from modeshift.diagnosis.report import ALARMING, Cause
+from modeshift.diagnosis.verdict import Verdict
+
+AGREEING_READINGS = 3
+"""Readings in a row that must agree on damage that nothing excuses, before the alarm is raised."""
+
+TROUBLED_READINGS = 8
+"""Such readings that raise it even if they disagree, or come and go."""
+
+MASS_HOURS, SUN_HOURS, RAIN_HOURS, ICE_HOURS = 12.0, 16.0, 36.0, 168.0
+HEAVIEST_BIRD = 0.02
+"""A mass beyond this share of the member's own is not waited for: its double is a deep crack."""
+
+_BEYOND_SCATTER = 100.0  # Real scatter has long tails, so only ten sigma is surely that large.
+_OTHER_HOURS = 24.0
+_THAW_KELVIN_HOURS = 200.0
+_LONGEST_STEP_HOURS = 4.0  # Readings a day apart do not show that the sun never set.
+_FADING = 0.25
+"""What comes and goes still adds up, since each hour or reading without it takes off this much."""
+_SAME_PLACE = 0.1
+_FAMILIAR_AFTER = 2
+_PASSING: tuple[Cause, ...] = ("mass", "temperature", "coating")
+
+
+class Patience(Struct):
+    """Times are in hours."""
+
+    thaw: float = _THAW_KELVIN_HOURS
+    """Kelvin-hours since it last froze."""
+    mass_hours: float = 0.0
+    mass_position: float = 0.0
+    lowered_hours: float = 0.0
+    """For which all modes have lain low."""
+    sunken_hours: float = 0.0
+    """For which they have lain lower than rain can put them."""
+    was_frozen: bool = False
+    """At any time since they fell."""
+    suspect_hours: float = 0.0
+    streak: int = 0
+    trouble: float = 0.0
+    spell: dict[Cause, int] = {}
+    """The readings that each cause has explained best, since the beam was last unchanged."""
+    passed: dict[Cause, int] = {}
+    """How often each has come and gone."""
+
+    def circumstances(
+        self, temperature_c: float | None, hours: float, is_sunny: bool
+    ) -> Circumstances:
+        """For the next reading, which comes after `hours`."""
+        if temperature_c is not None:
+            warmth = temperature_c - FREEZING_C
+            self.thaw = 0.0 if warmth <= 0 else min(self.thaw + warmth * hours, _THAW_KELVIN_HOURS)
+        is_cold = self.thaw < _THAW_KELVIN_HOURS
+        # Old ice may linger through a thaw, but new ice needs a frost.
+        is_freezing = is_cold and self.thaw < _THAW_KELVIN_HOURS / 20
+        self.was_frozen |= is_freezing or temperature_c is None
+        may_be_frozen = temperature_c is None or (is_cold and self.was_frozen)
+
+        outlasted: set[Cause] = {"mass"} if self.mass_hours > MASS_HOURS else set()
+        if self.lowered_hours > (ICE_HOURS if self.was_frozen else RAIN_HOURS):
+            outlasted |= {"coating", "temperature"}
+        if self.sunken_hours > SUN_HOURS:
+            outlasted.add("temperature")
+        familiar = {cause for cause, count in self.passed.items() if count >= _FAMILIAR_AFTER}
+        usual = alone(
+            temperature_c if not may_be_frozen or temperature_c is None else 0.0, is_sunny
+        )
+        return Circumstances(may_be_frozen, frozenset(outlasted), usual.familiar | familiar)
+
+    def confirms(
+        self, verdict: Verdict, circumstances: Circumstances, hours: float, agreeing: int
+    ) -> bool:
+        """Count `verdict`, which `agreeing` readings share. Says whether damage is now certain."""
+        self._count(verdict, circumstances, min(hours, _LONGEST_STEP_HOURS))
+        is_damage = verdict.state in ALARMING and not self._excuses(verdict, circumstances)
+        self.streak = self.streak + 1 if is_damage else 0
+        self.trouble = max(self.trouble + (1.0 if is_damage else -_FADING), 0.0)
+        self.trouble = min(self.trouble, TROUBLED_READINGS)
+        is_agreed = min(self.streak, agreeing) >= AGREEING_READINGS
+        return is_damage and (is_agreed or self.trouble >= TROUBLED_READINGS)
+
+    def start_again(self) -> None:
+        self.streak, self.trouble = 0, 0.0
+
+    def _count(self, verdict: Verdict, circumstances: Circumstances, hours: float) -> None:
+        is_unchanged = verdict.state in ("healthy", "uniform_shift")
+        if verdict.masses:
+            position = verdict.masses[0][0]
+            # Another place after a pause is another bird.
+            if abs(position - self.mass_position) > _SAME_PLACE and not self.spell:
+                self.mass_hours = 0.0
+            self.mass_position = position
+            self.mass_hours = min(self.mass_hours + hours, 2 * MASS_HOURS)
+        else:
+            self.mass_hours = max(self.mass_hours - _FADING * hours, 0.0)
+
+        is_lowered = not is_unchanged and verdict.common > 0
+        self.lowered_hours = _running(self.lowered_hours, hours, is_lowered)
+        is_sunken = is_lowered and verdict.common > RAIN and not circumstances.may_be_frozen
+        self.sunken_hours = _running(self.sunken_hours, hours, is_sunken)
+        self.suspect_hours = _running(self.suspect_hours, hours, verdict.state in ALARMING)
+
+        if is_unchanged:
+            for cause, readings in self.spell.items():
+                # One reading may be a wild one, and a spell that outlasted its cause was none.
+                if readings > 1 and cause not in circumstances.outlasted:
+                    self.passed = self.passed | {cause: self.passed.get(cause, 0) + 1}
+            self.spell = {}
+            self.was_frozen &= self.lowered_hours > 0
+        else:
+            for cause in set([verdict.cause] if verdict.cause else verdict.other_causes[:1]) & set(
+                _PASSING
+            ):
+                self.spell = self.spell | {cause: self.spell.get(cause, 0) + 1}
+
+    def _excuses(self, verdict: Verdict, circumstances: Circumstances) -> bool:
+        causes = set(verdict.other_causes) - circumstances.outlasted
+        is_heavy = sum(abs(mass) for _, mass in verdict.masses) > HEAVIEST_BIRD
+        if is_heavy and verdict.strength > _BEYOND_SCATTER:
+            causes.discard("mass")
+        if "frost" in causes or (verdict.state == "unexplained" and verdict.is_rise):
+            return self.suspect_hours <= ICE_HOURS
+        return bool(causes & set(_PASSING)) or (bool(causes) and self.suspect_hours <= _OTHER_HOURS)
+
+
+def _running(clock: float, hours: float, goes_on: bool) -> float:
+    """A break of some hours stops the clock, and one wild reading only sets it back."""
+    return clock + hours if goes_on else max(0.75 * clock - hours, 0.0)
+
+
+def alone(temperature_c: float | None, is_sunny: bool) -> Circumstances:
+    """The circumstances of a reading of which only its temperature is known."""
+    is_freezing = temperature_c is not None and temperature_c <= FREEZING_C
+    familiar: set[Cause] = {"coating", "frost"} if is_freezing else set()
+    if is_sunny:
+        familiar.add("temperature")
+    return Circumstances(is_freezing or temperature_c is None, familiar=frozenset(familiar))
