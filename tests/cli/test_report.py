@@ -9,6 +9,7 @@ from modeshift.adapters.state.latch import Latch
 from modeshift.diagnosis.monitor import Alarm
 from tests.support.commands import Commands
 from tests.support.diagnosing import NOW
+from tests.support.node import CRACKED_HZ, HEALTHY_HZ
 from tests.support.reports import report
 
 
@@ -59,3 +60,9 @@ def test_the_page_does_not_grow_with_the_history(cli):
 
 def test_an_empty_history_is_named(cli):
     assert "no reports of arm" in cli.error("report")
+
+
+def test_one_cracked_row_is_headed_as_a_crack(cli):
+    cli.calibrate(HEALTHY_HZ)
+    cli.text("report", cli.table("today.csv", [CRACKED_HZ]), "--out", cli.folder / "page.html")
+    assert "<title>arm: Crack found" in (cli.folder / "page.html").read_text()

@@ -9,17 +9,18 @@ from msgspec.structs import replace
 
 from modeshift.adapters.history.outbox import Outbox
 from modeshift.diagnosis.monitor import Monitor
-from modeshift.measurements import Reading
 from tests.support.cases import PAPER_BEAM
-from tests.support.diagnosing import NOW, calibrated
-from tests.support.node import CRACKED_HZ, HEALTHY_HZ
+from tests.support.diagnosing import NOW, calibrated, noisy
+from tests.support.node import CRACKED_PLANES_HZ, HEALTHY_PLANES_HZ
 
 
 @cache
 def _template(alarm):
-    monitor = Monitor(calibrated(PAPER_BEAM, 2e-5, np.random.default_rng(0)))
-    reading = Reading(CRACKED_HZ if alarm else HEALTHY_HZ, temperature_c=20.0)
-    return [monitor.observe(reading, NOW) for _ in range(3)][-1]
+    rng = np.random.default_rng(0)
+    monitor = Monitor(calibrated(PAPER_BEAM, 2e-5, rng, HEALTHY_PLANES_HZ))
+    hertz = CRACKED_PLANES_HZ if alarm else HEALTHY_PLANES_HZ
+    readings = [noisy(hertz, 2e-6, rng, temperature_c=20.0) for _ in range(3)]
+    return [monitor.observe(reading, NOW) for reading in readings][-1]
 
 
 def report(number, beam="arm", alarm=False):

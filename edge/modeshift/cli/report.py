@@ -3,18 +3,30 @@ from pathlib import Path
 
 import click
 
+from modeshift.adapters.files.options import ReadOptions
 from modeshift.adapters.history.queries import read_history
 from modeshift.adapters.state.atomic import write_atomically
 from modeshift.adapters.state.latch import Latch
-from modeshift.cli.options import beam_option, config_option, echo_json, json_option, since_option
+from modeshift.cli.file_options import file_options
+from modeshift.cli.judging import reports_on
+from modeshift.cli.options import (
+    beam_option,
+    config_option,
+    echo_json,
+    existing_file,
+    json_option,
+    since_option,
+)
 from modeshift.cli.terminal import printable
 from modeshift.config import Config
 from modeshift.page.render import Load, render
 
 
 @click.command("report")
+@click.argument("files", nargs=-1, type=existing_file)
 @config_option
 @beam_option
+@file_options
 @since_option
 @click.option(
     "--out",
@@ -27,6 +39,7 @@ from modeshift.page.render import Load, render
 @click.option("--toughness", type=float, help="Fracture toughness in MPa sqrt(m).")
 @json_option
 def command(
+    files: tuple[Path, ...],
     config: Config,
     beam_name: str | None,
     since: datetime | None,
@@ -34,14 +47,20 @@ def command(
     stress_mpa: float | None,
     toughness: float | None,
     as_json: bool,
+    read_options: ReadOptions,
 ) -> None:
-    """Write one printable, self-contained HTML page from a beam's stored reports."""
+    """Write one printable, self-contained HTML page from FILES, or else from the stored reports."""
     beam, now = config.beam(beam_name), datetime.now(UTC)
     if (stress_mpa is None) != (toughness is None):
         raise click.UsageError("--stress-mpa and --toughness go together")
     load = None if stress_mpa is None or toughness is None else Load(stress_mpa, toughness)
-    reports = read_history(config.state_dir, beam.name, since)
-    page = render(beam, reports, Latch(config.state_dir, beam.name).is_set, load, now)
+    if files:
+        judged = reports_on(files, beam, config.state_dir, read_options, True)
+        reports = [report for report in judged if not since or report.time >= since]
+        page = render(beam, reports, any(report.alarm for report in reports), load, now)
+    else:
+        stored = read_history(config.state_dir, beam.name, since)
+        page = render(beam, stored, Latch(config.state_dir, beam.name).is_set, load, now)
     out = out or Path(f"{beam.name}-{now:%Y%m%d-%H%M%S}.html")
     config.check_output(out)
     write_atomically(out, page.encode())

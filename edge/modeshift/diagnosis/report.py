@@ -27,6 +27,11 @@ class Growth(Struct, frozen=True):
     """The rate now."""
     days_left: tuple[float, float | None] | None = None
     """95 % interval to the critical size; no upper end where growth cannot be shown."""
+    critical_depth_mm: float | None = None
+    first_arc_mm: float | None = None
+    arc_change_mm: float | None = None
+    arc_mm_per_day: float | None = None
+    critical_arc_mm: float | None = None
 
 
 class Crack(Struct, frozen=True):

@@ -67,7 +67,7 @@ class BeamStatus(Struct, frozen=True, kw_only=True):
             arc_mm=crack and crack.arc_mm,
             angle_deg=crack and crack.angle_deg,
             depth_mm_per_day=growth and growth.depth_mm_per_day,
-            arc_mm_per_day=getattr(growth, "arc_mm_per_day", None),
+            arc_mm_per_day=growth and growth.arc_mm_per_day,
             days_left=growth and growth.days_left,
             damage_class=report.damage_class,
             smallest_visible=report.smallest_visible,
