@@ -44,9 +44,9 @@ class Bands:
         """The sum over each peak's bins."""
         return np.add.reduceat(per_bin, self.starts, axis=-1)
 
-    def products(self, left: Array, right: Array) -> Array:
-        """(peaks, i, j) sums of the products of the rows of (i, bins) and (j, bins)."""
-        return np.array([left[:, band] @ right[:, band].T for band in self.slices])
+    def split(self, per_bin: Array) -> list[Array]:
+        """Each peak's part."""
+        return [per_bin[..., band] for band in self.slices]
 
 
 def squared(values: Array) -> Floats:

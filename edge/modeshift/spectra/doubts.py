@@ -77,7 +77,7 @@ class History:
     def __init__(self, step: Step) -> None:
         self._bands = bands = step.bands
         whitened = np.array([step.errors, step.slopes]) * np.sqrt(step.weights)
-        in_time = np.hstack([np.fft.ifft(whitened[:, band]) for band in bands.slices])
+        in_time = np.hstack([np.fft.ifft(part) for part in bands.split(whitened)])
         self._errors, self._slopes = in_time
         self._noise, self._leverage = squared(in_time) + 1e-300
 
@@ -101,12 +101,10 @@ class History:
         A mode that a gust drives says no more than one that a breeze drives, but is far larger.
         """
         bands, window = self._bands, np.hanning(GUST_SAMPLES + 2)[1:-1]
-        levels = []
-        for band in bands.slices:
-            wrapped = self._noise[band].take(
-                np.arange(band.stop - band.start + window.size - 1) - window.size // 2, mode="wrap"
-            )
-            levels.append(np.convolve(wrapped, window, "valid"))
+        levels = [
+            np.convolve(np.pad(noise, window.size // 2, "reflect"), window, "valid")
+            for noise in bands.split(self._noise)
+        ]
         weights = 1 / np.concatenate(levels)
         scores = (self._slopes.conj() * self._errors).real
         plain, weighted = bands.total(self._leverage), bands.total(weights * self._leverage)

@@ -87,9 +87,9 @@ def cell_power(bins: Bins) -> Floats:
     The steps between bins are the spectrum under a sine window, in which the skirts of a sudden
     blow no longer hide the weak peaks.
     """
-    steps = bins[:, 1:] - bins[:, :-1]
     edges = cell_edges(bins.shape[1])
-    return np.add.reduceat(steps.real**2 + steps.imag**2, edges[:-1], axis=1) / np.diff(edges)
+    sums = [np.add.reduceat(np.abs(row[1:] - row[:-1]) ** 2, edges[:-1]) for row in bins]
+    return np.array(sums) / (edges[1:] - edges[:-1])
 
 
 @lru_cache(maxsize=32)

@@ -63,6 +63,54 @@ class Poles:
         return np.where(others.channels[:, None] == self.channels, apart, np.inf).argmin(axis=1)
 
 
+class Regression:
+    """Weighted least squares, band by band, on the start, a sloping background and neighbours."""
+
+    def __init__(self, bands: Bands, poles: Poles, offsets: Complexes, weights: Floats) -> None:
+        self._bands, self._weights = bands, weights
+        shapes, variances = _neighbours(bands, poles)
+        terms = np.array([np.ones_like(offsets), offsets, offsets, *shapes])
+        terms[2:] *= offsets
+        self._terms = bands.split(terms)
+        normal = np.array(
+            [(t * w).conj() @ t.T for t, w in zip(self._terms, bands.split(weights), strict=True)]
+        )
+        diagonal = np.einsum("pii->pi", normal)
+        diagonal *= 1 + 1e-12
+        for term, variance in enumerate(variances, 3):
+            diagonal[:, term] += poles.noise / (variance + 1e-60)
+        self._inverse = np.linalg.inv(normal)
+
+    def __call__(self, values: Complexes) -> tuple[Complexes, Complexes]:
+        """The start that best fits (bins,) values, and what all the terms leave of them."""
+        weighted = self._bands.split(values.conj() * self._weights)
+        sums = np.array(list(map(np.dot, self._terms, weighted))).conj()
+        factors = np.einsum("pij,pj->pi", self._inverse, sums)
+        return factors[:, 0], values - np.concatenate(list(map(np.dot, factors, self._terms)))
+
+
+def _neighbours(bands: Bands, poles: Poles) -> tuple[list[Complexes], list[Floats]]:
+    """The (bins,) spectra that other poles add, and the (peaks,) variances of their factors."""
+    is_same_plane = poles.channels[:, None] == poles.channels
+    variances = squared(poles.starts) * np.where(is_same_plane, 1, CROSS_TALK**2)
+    np.fill_diagonal(variances, 0)
+    # A neighbour matters if its skirt curves by more than the noise within the band.
+    apart = squared(poles.poles[:, None] - poles.poles) + BLUR
+    curvature = variances * bands.reach[:, None] ** 5 / apart**3
+    if not (needed := (curvature > 10 * poles.noise[:, None]).sum(axis=1).max()):
+        return [], []
+    peaks, nearest = np.arange(len(apart)), np.argsort(-curvature).T[: min(2, needed)]
+    shapes = [1 / (bands.positions - bands.spread(poles.poles[other])) for other in nearest]
+    sizes = [variances[peaks, other] for other in nearest]
+    # If it lies within the band, then the error of its pole matters too.
+    is_inside = (is_same_plane & (apart < bands.reach[:, None] ** 2))[peaks, nearest[0]]
+    if is_inside.any():
+        errors = is_inside * (0.3 * np.abs(poles.poles.imag[nearest[0]]) + BLUR)
+        shapes.append(shapes[0] ** 2)
+        sizes.append(sizes[0] * errors**2)
+    return shapes, sizes
+
+
 class Step:
     """One step of Fisher's scoring from the poles `old` to the poles `new`."""
 
@@ -73,7 +121,7 @@ class Step:
         self.offsets = bands.positions - bands.spread(old.poles)
         distances = squared(self.offsets) + BLUR**2
         self.weights = 1 / (distances + bands.spread(old.knees**2))
-        self._prepare_regression()
+        self.regress = Regression(bands, old, self.offsets, self.weights)
 
         # A real signal has a mirror image of each pole, about zero and about half the rate.
         mirrors = np.where(old.poles.real < length / 4, 0, length) - old.poles.conj()
@@ -133,48 +181,6 @@ class Step:
         free = squared(self.ring_downs) * self.bands.total(squared(self._unit_ring_downs))
         return np.minimum(free / self.energy, 1)
 
-    def _prepare_regression(self) -> None:
-        """The terms are the start, a sloping background, and the neighbouring poles."""
-        shapes, sizes = self._neighbours()
-        terms = [np.ones_like(self.offsets), self.offsets, self.offsets**2]
-        self._terms = np.array(terms + [self.offsets * shape for shape in shapes])
-        self._weighted = self._terms * self.weights.astype(complex)
-        np.conjugate(self._weighted, out=self._weighted)
-        normal = self.bands.products(self._weighted, self._terms)
-        diagonal = np.einsum("pii->pi", normal)
-        diagonal *= 1 + 1e-12
-        for term, size in enumerate(sizes, len(terms)):
-            diagonal[:, term] += self.old.noise / (size + 1e-60)
-        self._inverse = np.linalg.inv(normal)
-
-    def _neighbours(self) -> tuple[list[Complexes], list[Floats]]:
-        """The (bins,) spectra that other poles add, and the (peaks,) variances of their factors."""
-        bands, old = self.bands, self.old
-        is_same_plane = old.channels[:, None] == old.channels
-        variances = squared(old.starts) * np.where(is_same_plane, 1, CROSS_TALK**2)
-        np.fill_diagonal(variances, 0)
-        # A neighbour matters if its skirt curves by more than the noise within the band.
-        apart = squared(old.poles[:, None] - old.poles) + BLUR
-        curvature = variances * bands.reach[:, None] ** 5 / apart**3
-        needed = (curvature > 10 * old.noise[:, None]).sum(axis=1).max()
-        peaks, nearest = np.arange(len(apart)), np.argsort(-curvature).T[: min(2, needed)]
-        shapes = [1 / (bands.positions - bands.spread(old.poles[other])) for other in nearest]
-        sizes = [variances[peaks, other] for other in nearest]
-        # If it lies within the band, then the error of its pole matters too.
-        are_inside = is_same_plane & (apart < bands.reach[:, None] ** 2)
-        if needed and (is_inside := are_inside[peaks, nearest[0]]).any():
-            errors = is_inside * (0.3 * np.abs(old.poles.imag[nearest[0]]) + BLUR)
-            shapes.append(shapes[0] ** 2)
-            sizes.append(sizes[0] * errors**2)
-        return shapes, sizes
-
-    def regress(self, values: Complexes) -> tuple[Complexes, Complexes]:
-        """The start that best fits (bins,) values, and what all the terms leave of them."""
-        sums = self.bands.total(self._weighted * values)
-        coefficients = np.einsum("pij,jp->ip", self._inverse, sums)
-        fitted = (self.bands.spread(coefficients) * self._terms).sum(axis=0)
-        return coefficients[0], values - fitted
-
     def _expected_score(self, errors: Complexes, score: Complexes) -> Complexes:
         """Forced motion is correlated with its force, so the score is not zero at the true pole."""
         bands, noise = self.bands, self.old.noise
@@ -209,6 +215,7 @@ def fit_poles(spectra: Bins, length: int, poles: Poles) -> Step | None:
         is_first = not poles.starts.all()
         bands = Bands(spectra, poles.channels, poles.poles, is_narrow=is_first and remaining > 0)
         for _ in range(2 if is_first else STEPS):
+            step = None  # so that the arrays of two steps are never held at once
             step = Step(bands, poles, length)
             poles = step.new
             if not is_first and (step.is_settled | (step.snr < MIN_SNR)).all():
