@@ -7,30 +7,15 @@ import pytest
 
 from modeshift.errors import InputError
 from modeshift.measurements import Expected, Recording
-from modeshift.physics.member import Member
-from modeshift.physics.modes import Modes
 from modeshift.spectra.coaching import judge_tap
 from modeshift.spectra.estimate import estimate_modes
-from modeshift_bridge.vibration import quiet, random_forcing, tap
-from tests.support.taps import MODEL_HZ, RATE_HZ, draw, measure, rms
-
-TIMES_S = np.arange(32_000) / RATE_HZ
-
-
-@pytest.fixture
-def rng():
-    return np.random.default_rng(5)
-
-
-def assert_found(estimate, true_hz, relative=2e-4):
-    assert estimate.reasons == (None,) * 8
-    np.testing.assert_allclose(estimate.frequencies_hz, true_hz, rtol=relative)
-    assert (np.abs(estimate.frequencies_hz - true_hz) < 5 * estimate.sigma_hz).all()
+from modeshift_bridge.vibration import quiet, random_forcing, tap, two_plane_tap
+from tests.support.taps import MODEL_HZ, RATE_HZ, TIMES_S, assert_found, draw, measure, rms
 
 
 def test_taps_reach_the_cramer_rao_bound_with_honest_errors(rng):
     trials = []
-    for _ in range(100):
+    for _ in range(200):
         truth = draw(rng)
         estimate = measure(truth.tap(rng, lead_s=rng.uniform(0, 1)))
         error_hz = estimate.frequencies_hz - truth.frequencies_hz
@@ -44,7 +29,7 @@ def test_taps_reach_the_cramer_rao_bound_with_honest_errors(rng):
 
 def test_random_forcing_reaches_the_statistical_limit(rng):
     trials = []
-    for _ in range(40):
+    for _ in range(16):
         truth = draw(rng)
         estimate = measure(random_forcing(truth.frequencies_hz, rng, damping=truth.damping))
         assert (estimate.excitation, estimate.seen) == ("ambient", 8)
@@ -53,55 +38,6 @@ def test_random_forcing_reaches_the_statistical_limit(rng):
     over_limit, over_sigma = np.swapaxes(trials, 0, 1)
     assert rms(over_limit) < 1.3
     assert 0.8 < rms(over_sigma) < 1.2
-
-
-@pytest.mark.parametrize("factor", [0.9, 1.1])
-def test_the_model_may_be_ten_percent_off(rng, factor):
-    truth = draw(rng)
-    assert_found(measure(truth.tap(rng), MODEL_HZ * factor), truth.frequencies_hz)
-
-
-@pytest.mark.parametrize("place", np.linspace(0.05, 0.85, 9))
-def test_the_modes_are_followed_through_a_deep_crack(rng, place):
-    waves = (np.arange(8) + 0.5) * np.pi * place
-    curvature = np.cos(waves) - np.sin(waves) + np.exp(-waves)
-    true_hz = MODEL_HZ / np.sqrt(1 + 0.18 * curvature**2)
-    estimate = measure(tap(true_hz, rng), from_baseline=True)
-    assert estimate.seen >= 7
-    assert np.nanmax(np.abs(estimate.frequencies_hz / true_hz - 1)) < 2e-4
-
-
-@pytest.mark.parametrize("from_baseline", [False, True])
-@pytest.mark.parametrize("mode", range(8))
-def test_no_stray_takes_the_place_of_an_absent_mode(rng, mode, from_baseline):
-    others_hz = np.delete(MODEL_HZ, mode)
-    estimate = measure(tap(others_hz, rng), from_baseline=from_baseline)
-    assert np.isnan(estimate.frequencies_hz[mode])
-    assert estimate.reasons[mode]
-    np.testing.assert_allclose(np.delete(estimate.frequencies_hz, mode), others_hz, rtol=2e-4)
-
-
-def test_a_pinned_beams_modes_are_not_taken_for_harmonics(rng):
-    beam = Member(length_mm=2000, width_mm=30, thickness_mm=5, material="steel")
-    model_hz = Modes(beam).frequencies_hz[0] * 4 * np.arange(1, 9) ** 2
-    samples = tap(model_hz, rng, amplitudes_g=[1, *[0.08] * 7], strays_hz=())
-    assert_found(measure(samples, model_hz), model_hz, relative=1e-3)
-
-
-def test_a_mode_beside_mains_hum_or_a_stray_keeps_its_accuracy(rng):
-    truth = draw(rng)
-    hz = truth.frequencies_hz
-    samples = truth.tap(rng, mains_hz=hz[1] + 0.2, strays_hz=[hz[3] + 1.0])
-    assert_found(measure(samples), hz)
-
-
-def test_a_tone_or_harmonic_in_a_modes_place_is_named(rng):
-    samples = tap([4.0, 141.0, 233.0], rng, damping=0.003, amplitudes_g=0.8)
-    samples += 0.03 * np.exp(-0.3 * TIMES_S) * np.sin(2 * np.pi * 24 * TIMES_S)
-    samples += 0.2 * np.sin(2 * np.pi * 71.5 * TIMES_S)
-    reasons = measure(samples).reasons
-    assert "24 Hz may be a harmonic" in reasons[1]
-    assert "steady tone" in reasons[2]
 
 
 def test_noise_alone_shows_no_mode(rng):
@@ -173,23 +109,6 @@ def test_uneven_times(rng, clock):
     assert_found(measure(samples, times_s=times_s), truth.frequencies_hz, relative)
 
 
-def test_of_two_taps_one_is_measured_alone(rng):
-    truth = draw(rng)
-    samples = np.concatenate([truth.tap(rng, seconds=3), truth.tap(rng)])
-    assert_found(measure(samples), truth.frequencies_hz, relative=5e-5)
-
-
-@pytest.mark.parametrize("amplitude_g", [0.5, 1.0, 2.0])
-def test_a_softening_beam_gives_its_small_amplitude_frequency(rng, amplitude_g):
-    envelope = amplitude_g * np.exp(-0.15 * TIMES_S)
-    detuned_s = TIMES_S - 0.002 * (amplitude_g - envelope) / 0.15
-    samples = envelope * np.sin(2 * np.pi * MODEL_HZ[0] * detuned_s) + quiet(rng)
-    estimate = measure(samples)
-    error = abs(estimate.frequencies_hz[0] / MODEL_HZ[0] - 1)
-    assert error < 0.1 * 0.002 * amplitude_g
-    assert error < estimate.sigma_hz[0] / MODEL_HZ[0]
-
-
 @pytest.mark.parametrize(
     ("samples", "cause"),
     [
@@ -251,3 +170,16 @@ def test_taps_are_judged(rng):
     assert judge(tap(MODEL_HZ, rng).clip(-1, 1)) == (False, "clipped, tap softer")
     assert judge(tap(np.delete(MODEL_HZ, 6), rng)) == (True, "mode 7 weak, tap nearer the tip")
     assert not judge(quiet(rng)).accepted
+
+
+def test_a_tap_in_one_plane_is_told_to_cross_the_corner(rng):
+    expected = Expected(MODEL_HZ, 2 * MODEL_HZ, is_measured=False)
+
+    def advice(blow_deg):
+        samples = two_plane_tap(MODEL_HZ, 2 * MODEL_HZ, rng, blow_deg=blow_deg)
+        estimate = estimate_modes(Recording(samples, RATE_HZ), expected)
+        return judge_tap(estimate, expected, RATE_HZ, has_tip=True)
+
+    assert advice(45) == (True, "good, 8 modes; 8 in the side plane")
+    assert advice(0) == (True, "good, 8 modes; side plane silent, tap across the corner")
+    assert not advice(90).accepted

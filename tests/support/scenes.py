@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from modeshift.measurements import Expected, Recording
+from modeshift.spectra.estimate import estimate_modes
 from modeshift_bridge import vibration
 from tests.support.taps import MODEL_HZ, RATE_HZ, draw
 
@@ -143,3 +144,47 @@ SCENES = (
     tap_on_a_pole,
     wind_on_a_pole,
 )
+
+
+def wind_limit_hz(true_hz, damping=0.005, seconds=600):
+    """The least standard error of a frequency under random forcing."""
+    return np.sqrt(damping * true_hz / (2 * np.pi * seconds))
+
+
+class Trials(NamedTuple):
+    """Arrays are (trials, 16): the main plane's modes, and then the side plane's."""
+
+    true_hz: np.ndarray
+    found_hz: np.ndarray
+    sigma_hz: np.ndarray
+
+    @property
+    def errors_hz(self):
+        return self.found_hz - self.true_hz
+
+    @property
+    def found(self):
+        return np.isfinite(self.errors_hz).sum() / np.isfinite(self.true_hz).sum()
+
+    @property
+    def covered(self):
+        """The share of the modes found that lie within 1.96 standard errors of the truth."""
+        is_within = np.abs(self.errors_hz) < 1.96 * self.sigma_hz
+        return is_within.sum() / np.isfinite(self.errors_hz).sum()
+
+    @property
+    def misnumbered(self):
+        """How many modes are not there, or off by both 0.3 % and five standard errors."""
+        limit_hz = np.maximum(0.003 * self.true_hz, 5 * self.sigma_hz)
+        return int((np.isfinite(self.found_hz) & ~(np.abs(self.errors_hz) < limit_hz)).sum())
+
+
+def trials(scene, rng, count):
+    rows = []
+    for _ in range(count):
+        recording, expected, main_hz, side_hz = scene(rng)
+        estimate = estimate_modes(recording, expected)
+        found_hz = np.append(estimate.frequencies_hz, estimate.side_frequencies_hz)
+        sigma_hz = np.append(estimate.sigma_hz, estimate.side_sigma_hz)
+        rows.append([np.append(main_hz, side_hz), found_hz, sigma_hz])
+    return Trials(*np.swapaxes(rows, 0, 1))

@@ -12,6 +12,7 @@ from tests.support.cases import PAPER_BEAM
 
 RATE_HZ = 3200.0
 MODEL_HZ = Modes(PAPER_BEAM).frequencies_hz
+TIMES_S = np.arange(32_000) / RATE_HZ
 
 
 class Truth(NamedTuple):
@@ -61,6 +62,12 @@ def draw(rng, frequencies_hz=MODEL_HZ):
 def measure(samples, expected_hz=MODEL_HZ, from_baseline=False, rate_hz=RATE_HZ, times_s=None):
     recording = Recording(samples.reshape(len(samples), -1), rate_hz, times_s)
     return estimate_modes(recording, Expected(expected_hz, expected_hz * np.nan, from_baseline))
+
+
+def assert_found(estimate, true_hz, relative=2e-4):
+    assert estimate.reasons == (None,) * 8
+    np.testing.assert_allclose(estimate.frequencies_hz, true_hz, rtol=relative)
+    assert (np.abs(estimate.frequencies_hz - true_hz) < 5 * estimate.sigma_hz).all()
 
 
 def rms(values):

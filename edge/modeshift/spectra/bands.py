@@ -18,12 +18,16 @@ LEAST_REACH = 7, 4
 class Bands:
     """An array is (peaks,), or else (bins,) with the bins of one peak after those of another."""
 
-    def __init__(self, spectra: Bins, channels: Indices, poles: Complexes, is_narrow: bool) -> None:
+    def __init__(
+        self, spectra: Bins, channels: Indices, poles: Complexes, knees: Floats, is_narrow: bool
+    ) -> None:
         centres, widths = poles.real, poles.imag.clip(0)
         apart = np.abs(centres[:, None] - centres)
         apart[(channels[:, None] != channels) | np.eye(poles.size, dtype=bool)] = np.inf
+        # The fit allows for a neighbour only as far as that is a clean ring-down.
+        room = apart.min(axis=1) * (0.5 if knees.any() else 2)
         usual, least = (bins + many * widths for bins, many in (USUAL_REACH, LEAST_REACH))
-        self.reach: Floats = least if is_narrow else np.clip(apart.min(axis=1) / 2, least, usual)
+        self.reach: Floats = least if is_narrow else np.clip(room, least, usual)
         first = np.maximum(centres - self.reach, centres / 3).round().astype(int).clip(1)
         last = np.minimum(centres + self.reach, spectra.shape[1] - 2).round().astype(int)
         self.counts = fast_lengths(last - first + 1)

@@ -56,6 +56,8 @@ class Fit:
         least = MIN_DAMPING * poles.real
         decays = poles.imag > np.maximum(least, 3 * step.sigma * np.sqrt(self.unevenness))
         sustained_width = 2 * np.pi * step.new.knees**2 / step.snr**2
+        for peak in np.flatnonzero(~decays & (sustained_width > 0)).tolist():
+            sustained_width[peak] *= min(1, 1.5 * self.history.persistence(peak))
         self.is_steady: Flags = ~decays & (sustained_width < np.maximum(least, BLUR))
         fades = (step.free_share > 0.5) | (self.history.opening_share() > 0.85)
         self.is_ring_down: Flags = fades & ~self.is_steady & (self.snr > MIN_SNR)
@@ -97,7 +99,10 @@ def with_hidden_poles(fit: Fit, bins: Bins, length: int) -> Fit:
         if not (better := fit_poles(bins, length, reduce(Poles.joined, pairs.values(), others))):
             break
         trial = Fit(better)
-        is_clean = ~trial.is_disturbed & (better.new.knees < better.bands.reach / 4)
+        is_clean = ~trial.is_bent & (better.new.knees < better.bands.reach / 8)
+        # Two poles mimic a wide swing too, but never explain all of a recording that has one.
+        if is_clean.mean() < 0.8:
+            break
         genuine = {
             peak: pair for peak, pair in pairs.items() if is_clean[better.new.nearest(pair)].all()
         }
@@ -114,7 +119,10 @@ def _as_two_poles(step: Step, peak: int) -> Poles | None:
     if x.size < 16:
         return None
     design = np.column_stack([x * values, values, np.vander(x, 4)])
-    roots = np.full(2, 1j * step.new.poles[peak].imag)
+    left_over = squared(step.errors[band]) / (squared(step.offsets[band]) + BLUR**2)
+    width = max(step.new.poles[peak].imag, 0.5)
+    window = np.ones(min(2 * round(width) + 1, x.size))
+    roots = np.array([0, x[np.convolve(left_over, window, "same").argmax()]]) + 1j * width
     for _ in range(5):  # Sanathanan and Koerner's iteration
         weights = np.prod(squared(x - roots[:, None]) + BLUR**2, axis=0) ** -0.5
         weighted = design * weights[:, None]
@@ -124,11 +132,14 @@ def _as_two_poles(step: Step, peak: int) -> Poles | None:
         )
         roots = np.roots([1, -solution[0], -solution[1]]).astype(complex)
     noise = np.mean(squared(weights * (x**2 * values - design @ solution)))
-    before = np.mean(squared(step.errors[band]) / (squared(step.offsets[band]) + BLUR**2))
     # A second pole at the very same frequency is how a slight bend looks.
     is_distinct = abs(roots[0].real - roots[1].real) > max(1, roots.imag.min() / 2)
     is_inside = (np.abs(roots) < x.max()).all() and roots.imag.min() > -0.5
-    if not (is_distinct and is_inside and x.size * np.log(before / (noise + 1e-300)) > 2 * BENT):
+    if not (
+        is_distinct
+        and is_inside
+        and x.size * np.log(left_over.mean() / (noise + 1e-300)) > 1.2 * BENT
+    ):
         return None
     starts = np.polyval(solution[2:], roots) / (roots - roots[::-1])
     channels = step.new.channels[[peak, peak]]
@@ -168,7 +179,7 @@ def _doubt_from_widest_swing(fit: Fit, measured: Measured) -> Floats:
     widest = np.argmax(fit.step.energy * fit.is_bent)
     amplitudes = np.abs(fit.step.ring_downs)
     is_split = (centres > centres[widest]) & (amplitudes < FAINT * amplitudes[widest])
-    detuning = np.where(is_split, np.inf, measured.doubt[widest] / centres[widest] * centres)
+    detuning = np.where(is_split, np.inf, 1.5 * measured.doubt[widest] / centres[widest] * centres)
     detuning[widest] = 0
     return np.minimum(detuning, half_widths / 2)
 

@@ -85,8 +85,10 @@ class History:
         """The noise while each pole was measured over its average, if that is more than chance."""
         bands = self._bands
         shares = self._leverage / bands.spread(bands.total(self._leverage))
-        ratios = bands.total(self._noise * shares) * bands.counts / bands.total(self._noise)
-        return np.where(ratios > 1 + 3 * np.sqrt(bands.total(shares**2)), ratios, 1)
+        # The fit has absorbed part of the noise where it leans on few moments.
+        left = 1 - np.minimum(2 * shares, 0.7)
+        ratios = bands.total(self._noise * shares / left) * bands.counts / bands.total(self._noise)
+        return np.where(ratios > 1 + 5 * np.sqrt(bands.total(shares**2)), ratios, 1)
 
     def opening_share(self) -> Floats:
         """How much of what is known of each pole comes from the first quarter of the time."""
@@ -94,6 +96,11 @@ class History:
         moments = np.arange(self._leverage.size) - bands.spread(bands.starts)
         is_early = 4 * moments < bands.spread(bands.counts)
         return bands.total(self._leverage * is_early) / bands.total(self._leverage)
+
+    def persistence(self, peak: int) -> float:
+        """The force at a usual moment over its mean: near one in wind, and low for one jolt."""
+        noise = np.sort(self._noise[self._bands.slices[peak]])
+        return float(noise[noise.size // 2] / noise.mean() / np.log(2))
 
     def calmed(self) -> tuple[Floats, Floats]:
         """The shift in bins, and the factor on the variance, from weighing each moment by its calm.

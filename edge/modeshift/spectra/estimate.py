@@ -27,7 +27,7 @@ def estimate_modes(recording: Recording | Response, expected: Expected) -> ModeE
     """The modes near the expected ones, with all the blows of the recording combined."""
     prepared = prepare(recording, expected)
     view, mains, sides = _likeliest_view([prepared], expected)
-    main, side = results.combined(mains), results.combined(sides)
+    main, side = (results.sharp(results.combined(blows)) for blows in (mains, sides))
     return _estimate(prepared, view.directions, main, side, len(mains))
 
 
@@ -105,14 +105,13 @@ def _agreeing(plane: Plane, medians_hz: Floats) -> Plane:
         f"the peak at {mode.frequency_hz:.4g} Hz disagrees with the other blows; tap again"
         if isinstance(mode, Resonance) and abs(mode.frequency_hz / hz - 1) > DISSENT
         else mode
-        for mode, hz in zip(plane, medians_hz, strict=True)
+        for mode, hz in zip(results.sharp(plane), medians_hz, strict=True)
     ]
 
 
 def _estimate(
     prepared: Prepared, directions: Floats, main: Plane, side: Plane, blows: int
 ) -> ModeEstimate:
-    main, side = results.sharp(main), results.sharp(side)
     fading = [mode.rings_down for mode in (*main, *side) if isinstance(mode, Resonance)]
     excitation: Literal["tap", "ambient", "response"] = "ambient"
     if isinstance(prepared.source, Response):

@@ -213,7 +213,9 @@ def fit_poles(spectra: Bins, length: int, poles: Poles) -> Step | None:
             return None
         # The bands follow the poles, which at first are known too roughly to finish with.
         is_first = not poles.starts.all()
-        bands = Bands(spectra, poles.channels, poles.poles, is_narrow=is_first and remaining > 0)
+        bands = Bands(
+            spectra, poles.channels, poles.poles, poles.knees, is_narrow=is_first and remaining > 0
+        )
         for _ in range(2 if is_first else STEPS):
             step = None  # so that the arrays of two steps are never held at once
             step = Step(bands, poles, length)

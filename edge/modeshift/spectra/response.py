@@ -1,10 +1,14 @@
 """A frequency response function as the ring-down that it stands for."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from modeshift.arrays import Floats
 from modeshift.errors import InputError
 from modeshift.measurements import Response
 from modeshift.spectra.conditioning import LONG_SAMPLES, MIN_SAMPLES, Signal
+from modeshift.spectra.resonances import Resonance
 
 MIN_LINES = 32
 
@@ -42,3 +46,20 @@ def impulse_response(response: Response, lowest_hz: float = 0.0) -> Signal:
     missing = np.zeros(2 * count, bool)
     scaled = (ringing / span).astype(np.float32)
     return Signal(scaled, missing, 2 * top_hz, top_hz, scale * span, {}, is_one_blow=True)
+
+
+def from_magnitudes(line: Resonance, lines_hz: Floats, magnitudes: Floats) -> Resonance:
+    """The resonance placed anew if its peak is too narrow for the lines to fix its phase.
+
+    The reciprocal of its power is then a parabola, on the slope of the rest of the response.
+    """
+    near = np.sort(np.argsort(np.abs(lines_hz - line.frequency_hz))[:5])
+    step_hz = np.ptp(lines_hz[near]) / 4
+    if line.damping * line.frequency_hz > step_hz or not (magnitudes[near] > 0).all():
+        return line
+    steps, shares = (lines_hz[near] - line.frequency_hz) / step_hz, magnitudes[near]
+    shares = shares / shares.max()
+    curve = np.polyfit(steps, shares**-2, 3, w=shares**3)
+    trials = np.linspace(-1, 1, 2001)
+    hz = line.frequency_hz + step_hz * trials[np.polyval(curve, trials).argmin()]
+    return replace(line, frequency_hz=hz, doubt_hz=max(line.doubt_hz, 0.05 * step_hz))

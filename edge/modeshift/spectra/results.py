@@ -92,7 +92,7 @@ def combined(blows: Sequence[Plane]) -> Plane:
     """Each mode's weighted mean over the blows of one recording."""
     if len(blows) == 1:
         return blows[0]
-    return [_mean(_reconciled(modes)) for modes in zip(*blows, strict=True)]
+    return [_mean(_reconciled(sharp(modes))) for modes in zip(*blows, strict=True)]
 
 
 def sharp(plane: Plane) -> Plane:

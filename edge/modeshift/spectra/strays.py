@@ -63,9 +63,9 @@ def distortion_density(
     orders = np.round(hz / parent.frequency_hz).clip(2)
     slack_hz = np.hypot(sigma_hz, DRIFT * hz + 2 * orders * parent.doubt_hz)
     chance = (amplitudes < FAINT * parent.amplitude) / (1 + (orders / 12) ** 2)
-    # A pinned beam's modes are themselves multiples of its first.
-    ratios = expected_hz / expected_hz[np.abs(expected_hz - parent.frequency_hz).argmin()]
-    chance *= np.abs(ratios / orders[:, None] - 1).min(axis=1) > 0.01
+    # The modes of a pinned beam or a taut wire are themselves multiples of the first.
+    ratios = expected_hz[1:3] / expected_hz[0]
+    chance *= np.abs(ratios / ratios.round() - 1).max(initial=0) > 0.01
     density = chance * _normal(hz - orders * parent.frequency_hz, slack_hz)
 
     tones = sorted(

@@ -12,7 +12,7 @@ from modeshift.spectra.conditioning import Signal, condition
 from modeshift.spectra.peaks import Bins, fast_length, transform
 from modeshift.spectra.planes import find_directions, uncoupled
 from modeshift.spectra.resonances import Resonance, find_resonances
-from modeshift.spectra.response import impulse_response
+from modeshift.spectra.response import from_magnitudes, impulse_response
 
 PAIRED = 0.05
 """Planes whose frequencies differ by less than this share ring within each other's peaks."""
@@ -100,7 +100,7 @@ def _swapped(view: View, handicap: float) -> View:
 def _view(recordings: Sequence[Prepared], directions: Floats, has_pairs: bool) -> View:
     rows = directions.astype(np.float32)
     blows = []
-    for _, signal, parts, spectra in recordings:
+    for source, signal, parts, spectra in recordings:
         for part, bins in zip(parts, spectra, strict=True):
             values = signal.values[:, part]
             if len(values) > 1:
@@ -108,6 +108,9 @@ def _view(recordings: Sequence[Prepared], directions: Floats, has_pairs: bool) -
             if has_pairs:
                 bins = uncoupled(bins)
             lines = find_resonances(values, bins, signal.missing[part], signal.rate_hz)
+            if isinstance(source, Response) and not np.iscomplexobj(source.values):
+                magnitudes = np.abs(source.values[:, rows.argmax()])
+                lines = [from_magnitudes(x, source.frequencies_hz, magnitudes) for x in lines]
             main, side = ([x for x in lines if x.channel == c] for c in (0, 1))
             blows.append(Blow(signal, main, side if len(rows) == 2 else None))
     return View(directions, blows)
