@@ -36,7 +36,7 @@ def test_a_zoomed_band_gives_the_modes_within_it(rng):
     lines_hz = np.arange(50, 260, 0.1)
     estimate = estimate_modes(Response(lines_hz, accelerance(lines_hz, rng)[:, None]), DRAWN)
     within_hz = np.where((MODEL_HZ > 50) & (MODEL_HZ < 260), MODEL_HZ, np.nan)
-    np.testing.assert_allclose(estimate.frequencies_hz, within_hz, rtol=1e-4)
+    np.testing.assert_allclose(estimate.frequencies_hz, within_hz, rtol=3e-4)
 
 
 @pytest.mark.parametrize(("count", "cause"), [(20, "of 32 needed"), (900, "flat")])

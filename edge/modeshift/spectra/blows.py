@@ -110,7 +110,11 @@ def _soft_blows(signal: Signal, block: int) -> list[tuple[int, int]]:
         before, after = (index + ORDER - 1) * block, (index + 2 * ORDER) * block
         is_new = not blows or before > blows[-1][1]
         is_guessed = signal.missing[index * block : before + 2 * block].mean() > 0.05
-        if is_new and earlier.size and errors[index] > SURPRISE * earlier.mean() and not is_guessed:
+        # Fewer earlier errors may be small by chance.
+        is_surprise = (
+            errors[index] * earlier.size**3 > SURPRISE * earlier.sum() * SAMPLES_A_PERIOD**2
+        )
+        if is_new and is_surprise and not is_guessed:
             blows.append((before, after))
     return blows
 

@@ -44,6 +44,9 @@ def bend(step: Step) -> Bend:
     size = bands.total(weights * squared(own)) + 1e-300
     amount = bands.total(weights * own.conj() * step.errors) / size
     evidence = squared(amount) * size / step.scatter
+    if step.old.knees.any():  # what was taken for a force may have been the bend
+        costs = step.likeliest_forcing(step.errors - bands.spread(amount) * own)[2]
+        evidence = np.maximum(evidence, step.costs - costs)
     return Bend(
         evidence,
         -np.multiply(amount, shared, dtype=complex),

@@ -120,6 +120,7 @@ class Step:
         self.length = length
         self.offsets = bands.positions - bands.spread(old.poles)
         distances = squared(self.offsets) + BLUR**2
+        self._distances = distances.astype(np.float32)
         self.weights = 1 / (distances + bands.spread(old.knees**2))
         self.regress = Regression(bands, old, self.offsets, self.weights)
 
@@ -139,7 +140,7 @@ class Step:
         change = score / self.information
         self.change = change / np.maximum(1, 3 * np.abs(change) / bands.reach)
         self.errors = errors - bands.spread(self.change) * self.slopes
-        knees, noise = self._likeliest_forcing(distances)
+        knees, noise, self.costs = self.likeliest_forcing(self.errors)
         starts = starts - self.change * start_slopes
         self.new = Poles(old.channels, old.poles + self.change, starts, knees, noise)
         self.scatter = bands.total(self.weights * squared(self.errors)) / bands.freedom + 1e-300
@@ -192,16 +193,16 @@ class Step:
         shape = self.weights / (along**2 + bands.spread(widths**2))
         return force * (bands.total(shape * along) - 1j * widths * bands.total(shape))
 
-    def _likeliest_forcing(self, distances: Floats) -> tuple[Floats, Floats]:
-        """Each peak's knee and noise."""
+    def likeliest_forcing(self, errors: Complexes) -> tuple[Floats, Floats, Floats]:
+        """Each peak's knee and noise, and the negative log likelihood of (bins,) errors by them."""
         bands = self.bands
         knees = KNEES[:, None] * bands.reach.astype(np.float32)
-        variances = bands.spread(knees**2) + distances.astype(np.float32)
-        noise = bands.total(squared(self.errors).astype(np.float32) / variances) + 1e-30
+        variances = bands.spread(knees**2) + self._distances
+        noise = bands.total(squared(errors).astype(np.float32) / variances) + 1e-30
         costs = bands.counts * np.log(noise) + bands.total(np.log(variances))
         costs[0] -= FORCE_EVIDENCE
         best = costs.argmin(axis=0), np.arange(bands.counts.size)
-        return knees[best].astype(float), noise[best] / bands.freedom
+        return knees[best].astype(float), noise[best] / bands.freedom, costs[best]
 
 
 def fit_poles(spectra: Bins, length: int, poles: Poles) -> Step | None:

@@ -39,16 +39,21 @@ def stray_density(
     """
     logs = np.log([line.frequency_hz for line in lines])
     amplitudes = np.array([line.amplitude for line in lines])
-    leading = np.sort([line.amplitude for line in everything])[-expected_hz.size :].mean()
-    weakness = 1 / (1 + (amplitudes / (WEAK * leading)) ** 4)
+    # A hard blow leaves the low modes small in acceleration, so they may lead in velocity instead.
+    strengths = np.zeros(len(lines))
+    for power in (0, 1):
+        sizes = sorted(line.amplitude / line.frequency_hz**power for line in everything)
+        leading = np.mean(sizes[-expected_hz.size :])
+        strengths = np.maximum(strengths, amplitudes / np.exp(power * logs) / leading)
+    weakness = 1 / (1 + (strengths / WEAK) ** 4)
     expected = np.log(expected_hz)
     spacing = np.gradient(expected) if expected.size > 1 else np.ones(1)
     gaps = np.maximum(np.interp(logs, expected, spacing), NARROWEST_GAP)
     # Between two modes there is room for one mode only, so comparable lines there show strays.
-    sizes = amplitudes * np.array([line.rms for line in lines])
+    energies = amplitudes * np.array([line.rms for line in lines])
     are_near = np.abs(logs[:, None] - logs) < gaps[:, None] / 3
     np.fill_diagonal(are_near, False)
-    rivals = are_near @ (sizes / (1 + distortion)) / sizes
+    rivals = are_near @ (energies / (1 + distortion)) / energies
     return (STRONG_STRAYS + WEAK_STRAYS * weakness + RIVAL_STRAYS * rivals) / gaps
 
 
@@ -67,6 +72,13 @@ def distortion_density(
     ratios = expected_hz[1:3] / expected_hz[0]
     chance *= np.abs(ratios / ratios.round() - 1).max(initial=0) > 0.01
     density = chance * _normal(hz - orders * parent.frequency_hz, slack_hz)
+    if parent.doubt_hz:
+        # High harmonics lie too densely to be told by their place. They outlast the modes near
+        # them, since the wide swing keeps feeding them.
+        outlasts = np.array([line.damping < parent.damping / 2 for line in lines])
+        density += (
+            outlasts * (amplitudes < FAINT * parent.amplitude) * (orders > 24) / parent.frequency_hz
+        )
 
     tones = sorted(
         (line for line in everything if line.is_steady), key=lambda line: -line.amplitude
