@@ -12,7 +12,7 @@ main = LazyGroup(
     package=__name__,
     help="Find cracks in beams from shifts in their natural frequencies.",
     summaries={
-        "demo": "Crack a simulated beam and watch the reports arrive.",
+        "demo": "Crack a simulated strip or pole and watch the reports arrive.",
         "init": "Write a commented configuration file.",
         "plan": "Show what a beam needs and the smallest crack it can reveal.",
         "probe": "List serial ports, or check what one of them sends.",

@@ -2,7 +2,6 @@ import secrets
 import tempfile
 import time
 from contextlib import ExitStack, closing
-from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -14,36 +13,22 @@ from modeshift.adapters.mqtt.embedded_broker import HOST, embedded_broker
 from modeshift.adapters.mqtt.link import BrokerError, connect
 from modeshift.adapters.mqtt.topics import Topics
 from modeshift.adapters.state.baselines import BaselineStore
+from modeshift.api import calibrate_readings, simulate
 from modeshift.beam import Beam
+from modeshift.cli.demo_stories import STORIES, Scene
 from modeshift.cli.options import echo_json, existing_file, json_option
 from modeshift.cli.picture import describe
 from modeshift.config import Config, MqttConfig, load_config
-from modeshift.diagnosis.calibration import calibrate
-from modeshift.diagnosis.patience import AGREEING_READINGS
 from modeshift.diagnosis.report import Report
 from modeshift.node.daemon import Daemon
 from modeshift.node.identity import Identity
-from modeshift.node.rig import ROOM_C, Rig
+from modeshift.node.rig import Planes, Rig
 from modeshift_bridge.simulator import simulated_sensor
 
-CRACK = (310.0, 1.2)
 _BASELINE_TAPS = 8
 _PATIENCE_S = 60.0
-_SCENES: list[tuple[str, list[tuple[float, float]], float]] = [
-    ("A tap on the intact beam.", [], ROOM_C),
-    (
-        "A hot afternoon, 20 K warmer. Every mode drops 0.3 %, as the thermometer predicts.",
-        [],
-        35.0,
-    ),
-    (
-        f"Now a crack {CRACK[1]} mm deep at {CRACK[0]:.0f} mm. One reading is reported at once; "
-        f"{AGREEING_READINGS} that agree raise the alarm.",
-        [CRACK],
-        ROOM_C,
-    ),
-    *[("", [CRACK], ROOM_C)] * (AGREEING_READINGS - 1),
-]
+_SIDE_GIVES = 0.008
+"""A real round member is never quite alike in its two planes."""
 
 
 def _address(text: str) -> MqttConfig:
@@ -52,14 +37,16 @@ def _address(text: str) -> MqttConfig:
 
 
 @click.command("demo")
+@click.argument("member", type=click.Choice(list(STORIES)), default="strip")
 @click.option("--broker", type=_address, metavar="HOST[:PORT]", help="Publish to this broker.")
 @click.option("--config", "path", type=existing_file, help="Publish to the broker in this file.")
 @json_option
-def command(broker: MqttConfig | None, path: Path | None, as_json: bool) -> None:
-    """Calibrate a simulated beam, crack it, and show what an MQTT subscriber receives.
+def command(member: str, broker: MqttConfig | None, path: Path | None, as_json: bool) -> None:
+    """Calibrate a simulated strip or pole, crack it, and show what an MQTT subscriber receives.
 
-    Only the beam and its sensor are simulated. Unless given a broker, it starts its own.
+    Only the member and its sensor are simulated. Unless given a broker, it starts its own.
     """
+    story = STORIES[member]
 
     def say(text: str) -> None:
         click.secho(f"\n{click.wrap_text(text, 80)}", bold=True, err=as_json)
@@ -73,9 +60,8 @@ def command(broker: MqttConfig | None, path: Path | None, as_json: bool) -> None
         device = simulated_sensor(folder / "tty")
         stack.push(device)
         beam = Beam(
-            name=name, port=str(device.path), input="samples", ambient_every_s=0.0,
-            length_mm=1000, width_mm=50, thickness_mm=5, material="steel",
-        )  # fmt: skip
+            name=name, port=str(device.path), input="samples", material="steel", **story.keys
+        )
         config = Config(
             beams=[beam],
             state_dir=folder,
@@ -83,29 +69,40 @@ def command(broker: MqttConfig | None, path: Path | None, as_json: bool) -> None
         )
         daemon = Daemon(config)
         subscriber = stack.enter_context(closing(_Subscriber(config.mqtt, daemon.identity)))
-        rig = Rig(beam, device)
+        rig = Rig(beam, device, story.rate_hz, story.turned_deg)
 
-        say(
-            f"A simulated steel cantilever, 1000 x 50 x 5 mm. Calibrating on {_BASELINE_TAPS} taps."
-        )
-        readings = list(rig.intact_readings(_BASELINE_TAPS))
-        baseline = calibrate(readings, beam, datetime.now(UTC)).baseline
-        BaselineStore(folder, beam).add(baseline)
-        modes = ", ".join(f"{hz:.2f}" for hz in baseline.per_mode("frequency_hz"))
-        click.echo(f"Its modes: {modes} Hz", err=as_json)
+        say(f"{story.text} Calibrating on {_BASELINE_TAPS} taps.")
+        readings = rig.measure_taps(_BASELINE_TAPS, _planes(beam, Scene("")), story.celsius)
+        baseline = calibrate_readings(beam, readings, "", None)
+        BaselineStore(folder, beam).add(baseline.record)
+        for plane, hertz in (
+            ("main", baseline.frequencies_hz),
+            ("side", baseline.side_frequencies_hz),
+        ):
+            modes = ", ".join(f"{hz:.2f}" for hz in ([] if hertz is None else hertz) if hz == hz)
+            click.echo(f"Its modes in the {plane} plane: {modes} Hz", err=as_json)
 
         stack.enter_context(daemon)
         say(f"The daemon is running. Below is what arrives on {subscriber.topic}.")
-        for story, cracks, celsius in _SCENES:
-            if story:
-                say(story)
-            rig.tap(cracks, celsius)
-            report = subscriber.next_report()
-            if as_json:
-                echo_json(report)
-            else:
-                click.echo(describe(report, beam.member))
+        excite = rig.blow if beam.sensor.ambient_every_s else rig.tap
+        for scene in story.scenes:
+            say(scene.text)
+            for _ in range(scene.readings):
+                excite(_planes(beam, scene), story.celsius and story.celsius + scene.warmer_k)
+                report = subscriber.next_report()
+                if as_json:
+                    echo_json(report)
+                else:
+                    click.echo(describe(report, beam.member))
+                if report.alarm:
+                    break
         say("To watch a real beam, start with modeshift init.")
+
+
+def _planes(beam: Beam, scene: Scene) -> Planes:
+    main_hz, side_hz = simulate(beam, scene.cracks, scene.masses)
+    warming = 1 - beam.member.properties.drop_per_k * scene.warmer_k
+    return main_hz * warming, side_hz * warming * (1 - _SIDE_GIVES)
 
 
 class _Subscriber:
