@@ -22,8 +22,8 @@ class Recording(Struct, frozen=True):
     time: datetime | None = None
     """Aware, in UTC."""
     sensor_id: int | None = None
-    is_decimated: bool = False
-    """Whether a filter has removed all motion above half of `rate_hz`, so that none folds back."""
+    passband_hz: float | None = None
+    """If the rate was lowered: nothing has folded back, but a peak above this is out of shape."""
 
 
 class Response(Struct, frozen=True):

@@ -1,6 +1,6 @@
 """One daemon and 64 three-axis sensors at 3200 Hz in real time, with taps and windows overlapping.
 
-Seven in eight are tapped together every 12 s. The rest shake steadily and all want an ambient
+Seven in eight are tapped together every 12 s. The rest stand in the wind and all want an ambient
 window at once, which ends while the others' taps are in memory.
 """
 
@@ -12,9 +12,9 @@ import numpy as np
 import psutil
 
 from modeshift_bridge.simulator import FRAME_SAMPLES
-from modeshift_bridge.vibration import quiet, random_forcing, tap
+from modeshift_bridge.vibration import two_plane_tap, wind
 from tests.support.broker import Broker, Subscriber
-from tests.support.node import CRACKED_HZ, Node
+from tests.support.node import CRACKED_PLANES_HZ, Node
 from tests.support.streams import NOMINAL_HZ, Board
 
 SENSORS = 64
@@ -42,12 +42,11 @@ def _stream(sensors, packets_of):
 
 def measure(form, taps):
     rng = np.random.default_rng()
-    signal = [tap(CRACKED_HZ, rng, seconds=TAP_EVERY_S) for _ in range(taps)]
-    tapped = Board(form, rng, axes=3).packets(
-        np.concatenate([quiet(rng, seconds=_LEAD_S), *signal])
-    )
-    shaking = random_forcing(CRACKED_HZ, rng, seconds=_LEAD_S + taps * TAP_EVERY_S)
-    shaken = Board(form, rng, axes=3).packets(shaking)
+    signal = [two_plane_tap(*CRACKED_PLANES_HZ, rng, seconds=TAP_EVERY_S) for _ in range(taps)]
+    lead = two_plane_tap([], [], rng, seconds=_LEAD_S)
+    tapped = Board(form, rng).packets(np.concatenate([lead, *signal]))
+    shaking = wind(*CRACKED_PLANES_HZ, rng, NOMINAL_HZ, _LEAD_S + taps * TAP_EVERY_S)
+    shaken = Board(form, rng).packets(shaking)
     names = [f"beam-{number}" for number in range(SENSORS)]
     packets_of = [tapped if number % 8 else shaken for number in range(SENSORS)]
     with (
@@ -62,7 +61,9 @@ def measure(form, taps):
         began_s = time.monotonic()
         lost_bytes, stall_s = _stream(node.sensors.values(), packets_of)
         taken_s = time.monotonic() - began_s
-        shares = [(t.user_time + t.system_time - before[t.id]) / taken_s for t in daemon.threads()]
+        shares = [
+            (t.user_time + t.system_time - before.get(t.id, 0)) / taken_s for t in daemon.threads()
+        ]
         time.sleep(3)
         peak_mb, reports = _peak_mb(process), subscriber.reports()
         counters = [node.status(name=name).counters for name in names]

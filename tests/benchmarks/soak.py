@@ -15,7 +15,7 @@ import psutil
 from modeshift.adapters.history.outbox import Outbox
 from modeshift_bridge.simulator import frequency_line
 from tests.support.broker import Broker, Subscriber
-from tests.support.node import HEALTHY_HZ, Node
+from tests.support.node import HEALTHY_HZ, Node, healthy_lines
 from tests.support.reports import report
 from tests.support.waiting import wait_for
 
@@ -84,7 +84,7 @@ def _wear(readings=24):
         time.sleep(2)
         before = psutil.Process(process.pid).io_counters().write_bytes
         for _ in range(readings):
-            node.sensor.send(frequency_line(HEALTHY_HZ))
+            node.sensor.send(healthy_lines())
             time.sleep(1.5)
         written = psutil.Process(process.pid).io_counters().write_bytes - before
     return {"written in a day of hourly readings, per beam": f"{written / 1e6:.2f} MB"}

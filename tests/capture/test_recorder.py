@@ -7,11 +7,12 @@ from msgspec.structs import replace
 
 from modeshift.capture.allowance import Allowance
 from modeshift.capture.clock import BOARD_SIGMA, CHIP_SIGMA, HostClock, paced_times
-from modeshift.capture.decimation import Decimator
+from modeshift.capture.decimation import Decimator, passband_only
 from modeshift.capture.plan import TAP_SAMPLES, WINDOW_SAMPLES, Plan, plan_recordings
 from modeshift.capture.recorder import Recorder
 from modeshift.errors import InputError
 from modeshift.measurements import Expected
+from modeshift.spectra.estimate import estimate_modes
 from modeshift_bridge.samples import Samples
 from modeshift_bridge.vibration import quiet, random_forcing, tap, wind
 
@@ -153,6 +154,22 @@ def test_the_filter_is_flat_in_its_band_and_80_db_down_from_half_the_new_rate(fa
     out = np.hstack([decimator.feed(part) for part in np.array_split(waves, 17, axis=1)])
     assert np.abs(out - waves[:, ::factor][:, : out.shape[1]])[:20, 30:].max() < 2e-4
     assert np.abs(out[20:, 30:]).max() < 1e-4
+
+
+@pytest.mark.parametrize("as_kept_in_a_file", [False, True])
+def test_a_mode_on_the_filters_slope_is_left_out_and_not_misread(rng, as_kept_in_a_file):
+    """At a third of 3200 Hz the band ends at 427 Hz, between the sixth mode and the seventh."""
+    hertz = np.array([*MODES_HZ[:5], 420.0, 486.0, 648.0])
+    expected = Expected(hertz, np.nan * hertz, True)
+    signal = random_forcing(hertz, rng, 3200, 131)
+    (recording,) = cut(signal, configured_hz=3200, plan=plan_recordings(expected, None, 3600))
+    if as_kept_in_a_file:
+        recording = replace(passband_only(recording), passband_hz=None)
+    estimate = estimate_modes(recording, expected)
+    errors = (estimate.frequencies_hz - hertz) / estimate.sigma_hz
+    assert np.nanmax(np.abs(errors)) < 4
+    assert np.isfinite(errors[: 5 if as_kept_in_a_file else 6]).all()
+    assert np.isnan(errors[6:]).all()
 
 
 def test_gusts_on_a_pole_do_not_break_its_window(rng):

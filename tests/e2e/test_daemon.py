@@ -105,6 +105,8 @@ def test_an_alarm_is_retained_latched_and_shown_by_the_commands(node, broker, su
     rows = list(csv.DictReader(io.StringIO(table)))
     assert [row["alarm"] for row in rows] == ["false", "false", "false", "true"]
     assert float(rows[3]["position_mm"]) == pytest.approx(CRACK_MM, abs=1)
+    assert float(rows[3]["side1"]) == subscriber.reports(4)[3]["side_frequencies_hz"][0]
+    assert rows[3].keys() >= {"cause", "arc_mm", "angle_deg"}
     (tmp_path / "history.csv").write_text(table)
     replayed = node.cli("replay", tmp_path / "history.csv", "--json").stdout.splitlines()
     assert [json.loads(line)["alarm"] for line in replayed] == [False, False, False, True]

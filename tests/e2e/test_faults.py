@@ -81,7 +81,7 @@ def test_the_evidence_outlives_a_kill_after_every_reading(node):
         assert len(reports) < AGREEING_READINGS
         with node.running() as process:
             node.sensor.send(cracked_lines(1))
-            reports += wait_for(lambda: list(read_history(node.state_dir))[len(reports) :])
+            reports += wait_for(lambda r=reports: list(read_history(node.state_dir))[len(r) :])
             process.kill()
 
 

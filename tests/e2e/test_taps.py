@@ -14,21 +14,27 @@ from modeshift.physics.shifts import cracked_frequencies_hz
 from modeshift.spectra.estimate import estimate_modes
 from modeshift_bridge.vibration import quiet, random_forcing
 from tests.support.cases import PAPER_BEAM
-from tests.support.node import CRACK_MM, CRACKED_HZ, HEALTHY_HZ
+from tests.support.node import (
+    CRACK_MM,
+    CRACKED_HZ,
+    CRACKED_PLANES_HZ,
+    HEALTHY_HZ,
+    HEALTHY_PLANES_HZ,
+)
 from tests.support.streams import NOMINAL_HZ, Board
 from tests.support.waiting import wait_for
 
 STATE = "modeshift/arm/state"
 
 
-def calibrated(make_node, board, taps=8, **keys):
+def calibrated(make_node, board, taps=8, hertz=HEALTHY_HZ, **keys):
     """A node whose baseline comes from taps on its own sensor."""
     node = make_node(beam={"input": "samples", **keys})
     found = []
     with borrow_sensor(node.config, node.config.beam(None)) as sensor, ThreadPoolExecutor() as pool:
-        pool.submit(node.sensor.send, b"".join(board.tap(HEALTHY_HZ) for _ in range(taps)))
+        pool.submit(node.sensor.send, b"".join(board.tap(hertz) for _ in range(taps)))
         wait_for(lambda: found.extend(sensor.poll()) or len(found) == taps)
-    expected = Expected(HEALTHY_HZ, HEALTHY_HZ * np.nan, False)
+    expected = Expected(HEALTHY_HZ, hertz[1] if hertz.ndim == 2 else HEALTHY_HZ * np.nan, False)
     readings = [estimate_modes(r, expected).reading() for r in found]
     return node.calibrate(readings=readings)
 
@@ -77,9 +83,9 @@ def test_a_rate_measured_only_after_the_baseline_raises_no_alarm(
 
 def test_the_recording_behind_an_alarm_is_kept_and_gives_the_same_crack(make_node, subscriber):
     board = Board("frames", np.random.default_rng(4), axes=3)
-    node = calibrated(make_node, board)
+    node = calibrated(make_node, board, hertz=HEALTHY_PLANES_HZ)
     with Daemon(node.config):
-        node.sensor.send(b"".join(board.tap(CRACKED_HZ) for _ in range(5)))
+        node.sensor.send(b"".join(board.tap(CRACKED_PLANES_HZ) for _ in range(5)))
         alarm = next(report for report in subscriber.reports(5) if report["alarm"])
     (kept,) = (node.config.state_dir / "recordings" / "arm").iterdir()
     assert alarm["id"] in kept.name

@@ -3,7 +3,7 @@
 import numpy as np
 
 from modeshift_bridge.simulator import FRAME_SAMPLES, sample_frames, sample_lines
-from modeshift_bridge.vibration import tap
+from modeshift_bridge.vibration import tap, two_plane_tap
 
 NOMINAL_HZ = 3200
 
@@ -18,6 +18,11 @@ class Board:
         self._time_s, self._sequence = start_s, 0
 
     def tap(self, frequencies_hz, seconds=10.0, lead_s=0.0):
+        """With `frequencies_hz` of two planes, it is struck across the corner."""
+        if np.ndim(frequencies_hz) == 2:
+            return self.encode(
+                two_plane_tap(*frequencies_hz, self._rng, self.rate_hz, seconds, lead_s)
+            )
         return self.encode(tap(frequencies_hz, self._rng, self.rate_hz, seconds, lead_s))
 
     def encode(self, signal_g):
@@ -27,7 +32,7 @@ class Board:
         """A frame's worth of samples each, less those that are lost."""
         count = len(signal_g) // FRAME_SAMPLES
         signal_g = signal_g[: count * FRAME_SAMPLES]
-        if self._axes == 3:
+        if self._axes == 3 and signal_g.ndim == 1:
             sideways = self._rng.normal(0, 0.006, (len(signal_g), 2))
             signal_g = np.column_stack([sideways, signal_g + 1])
         times_s = self._time_s + np.arange(len(signal_g)) / self.rate_hz

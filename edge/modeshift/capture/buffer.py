@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from modeshift.arrays import Floats
 from modeshift.capture.clock import Scale, paced_times, timing_of
-from modeshift.capture.decimation import Decimator, Rows
+from modeshift.capture.decimation import PASSBAND, Decimator, Rows
 from modeshift.capture.plan import MAX_SAMPLES
 from modeshift.capture.ticks import stamps_of
 from modeshift.measurements import Recording
@@ -91,7 +91,7 @@ class Buffer:
             rate_sigma=float(np.hypot(self.scale.sigma, timing.rate_sigma)),
             temperature_c=self._temperature_c,
             sensor_id=self._sensor_id,
-            is_decimated=self._decimation > 1,
+            passband_hz=PASSBAND * timing.rate_hz if self._decimator else None,
         )
 
     def _steps(self, slots: NDArray[np.int64], stamps_s: Floats) -> NDArray[np.int64]:

@@ -1,8 +1,11 @@
 """Lowers the rate of a stream, part by part, without letting faster motion fold into it."""
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
+
+from modeshift.measurements import Recording
 
 PASSBAND = 0.4
 """Motion up to this share of the new rate is kept. From half of it up, 80 dB are taken off."""
@@ -38,3 +41,14 @@ class Decimator:
         windows = sliding_window_view(channels, self._kernel.size, axis=1)[:, :: self._factor]
         self._waiting = channels[:, windows.shape[1] * self._factor :].copy()
         return np.einsum("cnk,k->cn", windows, self._kernel)
+
+
+def passband_only(recording: Recording) -> Recording:
+    """For a file, which cannot say that the peaks on the filter's slope are not to be trusted."""
+    if recording.passband_hz is None:
+        return recording
+    count, samples = len(recording.samples), np.empty_like(recording.samples)
+    lines = round(count * recording.passband_hz / recording.rate_hz)
+    for out, axis in zip(samples.T, recording.samples.T, strict=True):
+        out[:] = np.fft.irfft(np.fft.rfft(axis)[:lines], count)
+    return replace(recording, samples=samples)

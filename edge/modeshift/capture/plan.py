@@ -12,7 +12,7 @@ MAX_SAMPLES = 500_000
 """No recording, and so no buffer, grows beyond this."""
 
 TAP_SAMPLES = 50_000
-WINDOW_SAMPLES = 250_000
+WINDOW_SAMPLES = 160_000
 """The rate is lowered until a tap, and an ambient window, have no more than these."""
 
 _TAP_CYCLES = 40

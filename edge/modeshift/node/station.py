@@ -17,6 +17,7 @@ from modeshift.adapters.state.alarm_recordings import AlarmRecordings
 from modeshift.adapters.state.baselines import BaselineStore
 from modeshift.adapters.state.latch import Latch
 from modeshift.capture.buffer import Buffer
+from modeshift.capture.decimation import passband_only
 from modeshift.capture.plan import plan_recordings
 from modeshift.diagnosis.baseline import expectation
 from modeshift.diagnosis.diagnose import Diagnoser
@@ -271,7 +272,7 @@ class Station:
         if raises_alarm or (is_due and report.state in ALARMING):
             try:
                 recordings = AlarmRecordings(self._state_dir, self.beam.name)
-                recordings.keep(report.id, recording, raises_alarm)
+                recordings.keep(report.id, passband_only(recording), raises_alarm)
                 self._kept_s = time.monotonic()
             except OSError as error:
                 self._kept_s = -math.inf

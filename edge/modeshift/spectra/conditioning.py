@@ -75,13 +75,10 @@ def condition(recording: Recording, highest_hz: float) -> Signal:
             if axis.scale > liveliest.scale / 10:
                 missing, problems = missing | axis.missing[: missing.size], axis.problems | problems
     sensor_hz = (1 - liveliest.repeats) * liveliest.rate_hz
-    folding_hz = None if recording.is_decimated else sensor_hz
-    if liveliest.is_thinned:
-        return Signal(
-            values, missing, liveliest.rate_hz, 0.35 * liveliest.rate_hz, liveliest.scale, problems
-        )
+    if top_hz := 0.35 * liveliest.rate_hz if liveliest.is_thinned else recording.passband_hz:
+        return Signal(values, missing, liveliest.rate_hz, top_hz, liveliest.scale, problems)
     return Signal(
-        values, missing, liveliest.rate_hz, sensor_hz / 2, liveliest.scale, problems, folding_hz
+        values, missing, liveliest.rate_hz, sensor_hz / 2, liveliest.scale, problems, sensor_hz
     )
 
 

@@ -134,6 +134,8 @@ class Outbox:
             if stored := self._offer_stored(limit):
                 return stored
         with self._lock:
+            if self._is_damaged and time.monotonic() > self._repair_s:
+                return []  # they would overtake those that a rescue is about to bring back
             held = [e for e in self._held if not (e.is_offered or e.is_delivered)][:limit]
             for entry in held:
                 entry.is_offered = True
