@@ -4,16 +4,14 @@ import time
 
 import numpy as np
 
-from modeshift.adapters.bundles.beam_models import KIND, SHIPPED, Coverage
-from modeshift.adapters.bundles.manifest import read_manifest
-from modeshift.diagnosis.features import Features
+from modeshift.diagnosis.features import SUMMARY, places_of
+from modeshift.diagnosis.models import sight_of
 from modeshift.physics.shifts import cracked_frequencies_hz
-from modeshift_trainer.ensemble import LEAVES, fit_candidates
-from modeshift_trainer.family import any_uniform_beam
-from modeshift_trainer.lcnr.network import convolutional
-from modeshift_trainer.pipeline import QUIET, STATES
-from modeshift_trainer.scenarios import draw_cracks, draw_states
-from modeshift_trainer.voters import fit_voters
+from modeshift_trainer.cases import draw_cases
+from modeshift_trainer.ensemble import fit_ensemble
+from modeshift_trainer.lcnr.network import along_the_member
+from modeshift_trainer.members import any_member
+from modeshift_trainer.variability import FIELD
 from tests.support.cases import PAPER_BEAM
 from tests.support.diagnosing import NOW, calibrated, noisy, shipped_models
 
@@ -21,28 +19,20 @@ CASES, NOISE = 100, 2e-5
 
 
 def unexported(rng):
-    """A function that runs models of the shipped kinds and sizes on one row of each input."""
-    family = any_uniform_beam("clamped-free")
-    chosen = read_manifest(SHIPPED / "clamped-free", KIND, Coverage).scores["ensemble"]
-    cracks, regressors = draw_cracks(family, QUIET, 20_000, rng), []
-    for targets, (name, leaves) in zip(cracks.targets.T, LEAVES.items(), strict=True):
-        candidates = fit_candidates(cracks.regressor_inputs, targets, leaves, seed=0)
-        regressors += [candidates[member] for member in chosen[name]["members"]]
-    states = draw_states(family, STATES, 6000, rng)
-    vote, network = fit_voters(states, states[:500], seed=0), convolutional()
+    """A function that runs models of the shipped kinds and sizes on one reading's features."""
+    cases = draw_cases(any_member, FIELD, 30_000, rng)
+    forest, network = fit_ensemble(cases, cases[:2000], seed=0).estimator, along_the_member()
 
-    def infer(regressor_inputs, voter_inputs):
-        network.predict_on_batch(regressor_inputs)
-        for regressor in regressors:
-            regressor.predict(regressor_inputs)
-        vote.predict_proba(voter_inputs)
+    def infer(rows, candidates, _):
+        network.predict_on_batch(rows[None])
+        forest.predict(rows[candidates, :SUMMARY])
 
     return infer
 
 
 def run(scale):
     rng = np.random.default_rng()
-    models, infer, features = shipped_models(PAPER_BEAM), unexported(rng), Features(PAPER_BEAM, 1.0)
+    models, infer = shipped_models(PAPER_BEAM), unexported(rng)
     diagnoser = calibrated(PAPER_BEAM, NOISE, rng, models=models)
 
     def readings(shallowest_mm, deepest_mm):
@@ -50,14 +40,11 @@ def run(scale):
         return [(noisy(cracked_frequencies_hz(PAPER_BEAM, c), NOISE, rng), NOW) for c in cracks]
 
     shallow, deep = readings(0.5, 1.0), readings(1.0, 3.2)
-    shifts = [diagnoser.reference.rfs(reading) for reading, _ in deep]
-    inputs = [(features.for_regressors(r[None])[0], features.for_voters(r[None])) for r in shifts]
+    own = diagnoser.reference
+    sights = [sight_of(own, own.evidence(own.shifts(*reading))) for reading in deep]
     jobs = {
-        "Keras and scikit-learn, models alone": (infer, inputs),
-        "TFLite, models and their features": (
-            lambda rfs: (models.propose(rfs), models.classify(rfs)),
-            [(rfs,) for rfs in shifts],
-        ),
+        "Keras and scikit-learn, models alone": (infer, list(map(places_of, sights))),
+        "TFLite, models and their features": (models.propose, [(sight,) for sight in sights]),
         "whole diagnosis, intact beam": (diagnoser.judge, readings(0, 0)),
         "whole diagnosis, crack of 10 to 20 %": (diagnoser.judge, shallow),
         "whole diagnosis, crack of 20 to 64 %": (diagnoser.judge, deep),

@@ -4,62 +4,61 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from modeshift.adapters.bundles.beam_models import KIND, SHIPPED, Coverage
-from modeshift.adapters.bundles.manifest import read_bundle
+from modeshift.adapters.bundles.beam_models import KIND, SHIPPED
+from modeshift.diagnosis.models import sight_of
 from modeshift.measurements import Reading
+from modeshift.physics.compliance import severity_of
 from modeshift.physics.shifts import cracked_frequencies_hz
-from modeshift_trainer.family import any_uniform_beam
-from modeshift_trainer.scenarios import CLASS_TEST, draw_states
-from tests.support.cases import PAPER_BEAM, solid_cases
+from tests.support.cases import PAPER_BEAM, member_cases, solid_cases
 from tests.support.diagnosing import NOW, calibrated, judged, shipped_models
-from tests.support.proposals import ANY_TWO, paper_cases, proposal_errors
+from tests.support.proposals import ANY_TWO, member_errors, proposal_errors
 
 
-def test_each_regressor_on_the_papers_beam():
-    positions_mm, severities_percent = proposal_errors(paper_cases(at_tip=False))
+def test_each_model_on_solid_bars():
+    cases = solid_cases("paper", "depths", "other-beams", "other-supports")
+    positions_mm, severities_percent = proposal_errors(cases)
+    assert len(positions_mm) == len(cases)
     assert positions_mm.mean(axis=0).max() <= 2
     assert positions_mm.max() <= 6
-    assert severities_percent.max() <= 10
+    assert np.median(severities_percent, axis=0).max() <= 5
 
 
-def test_each_regressor_with_any_two_modes_missing():
-    positions_mm, _ = proposal_errors(solid_cases("paper", "depths"), ANY_TWO)
+def test_each_model_with_any_two_modes_missing():
+    positions_mm, _ = proposal_errors(solid_cases("depths"), ANY_TWO)
     assert positions_mm.mean(axis=0).max() <= 5
 
 
-def test_each_regressor_on_other_beams_and_supports():
-    cases = solid_cases("other-beams", "other-supports")
-    positions_mm, _ = proposal_errors(cases)
-    lengths_mm = np.array([case.beam.length_mm for case in cases])[:, None, None]
-    assert (positions_mm / lengths_mm).mean(axis=0).max() <= 0.003
+@pytest.mark.parametrize("group", ["vice", "tapered", "stepped"])
+def test_each_model_on_real_members(group):
+    cases = member_cases(group)
+    percents = member_errors(cases)
+    assert len(percents) == len(cases)
+    assert (np.median(percents, axis=0) <= (0.5, 1.0)).all()
 
 
-@pytest.mark.parametrize("supports", ["clamped-free"])
-def test_the_soft_vote_and_the_bundles_size(supports):
-    states = draw_states(any_uniform_beam(supports), CLASS_TEST, 20_000, np.random.default_rng(7))
-    votes = read_bundle(SHIPPED / supports, KIND, Coverage).model("voters")(states.voter_inputs)
-    assert np.mean(votes.argmax(axis=1) == states.classes) >= 0.98
-    assert sum(path.stat().st_size for path in (SHIPPED / supports).iterdir()) <= 2e6
+def test_the_bundle_is_small():
+    assert sum(path.stat().st_size for path in (SHIPPED / KIND).iterdir()) <= 1e6
 
 
 def test_the_reports_damage_class_follows_the_depth():
-    rng, models = np.random.default_rng(0), shipped_models(PAPER_BEAM)
+    rng = np.random.default_rng(0)
     for case in solid_cases("depths"):
         depth = case.cracks[0][1] / PAPER_BEAM.thickness_mm
         if min(abs(depth - 0.25), abs(depth - 0.45)) > 0.02:
             expected = "DS1" if depth < 0.25 else "DS2" if depth < 0.45 else "DS3"
-            assert judged(case, 2e-6, rng, models=models).damage_class == expected
+            assert judged(case, 2e-6, rng).damage_class == expected
 
 
 def test_the_reported_answers_are_the_models_own():
     case, models = solid_cases("depths")[0], shipped_models(PAPER_BEAM)
     diagnoser = calibrated(PAPER_BEAM, 0.0, np.random.default_rng(0), case.healthy_hz, 1, models)
-    reported = diagnoser.judge(Reading(case.damaged_hz), NOW).models
-    for answer, own in zip(
-        (reported.lcnr, reported.ensemble), models.propose(case.rfs), strict=True
-    ):
-        assert answer.position_mm == pytest.approx(1000 * own.position, abs=0.01)
-        assert answer.severity == pytest.approx(own.severity, abs=1e-7)
+    reading, reference = Reading(case.damaged_hz), diagnoser.reference
+    reported = diagnoser.judge(reading, NOW).models
+    own = models.propose(sight_of(reference, reference.evidence(reference.shifts(reading, NOW))))
+    for answer, proposal in ((reported.lcnr, own.lcnr), (reported.ensemble, own.ensemble)):
+        assert answer.position_mm == pytest.approx(1000 * proposal.position, abs=0.01)
+        assert answer.severity == pytest.approx(severity_of(proposal.compliance), abs=1e-7)
+    assert len({reported.lcnr, reported.ensemble, reported.physics}) == 3
 
 
 def test_a_light_sensor_on_a_symmetric_beam_leaves_the_models_in_agreement():

@@ -13,7 +13,6 @@ from modeshift_bridge.simulator import frequency_line
 from modeshift_trainer.cli import main
 from tests.support.commands import CONFIG, Commands
 
-# No shipped bundle covers a beam with a mass on it.
 BEAM = Member(length_mm=1000, width_mm=50, thickness_mm=5, material="steel", tip_mass_g=100)
 CRACKS = [(200, 1.0), (450, 2.0), (700, 1.5)]
 HEADER = ",".join(f"f{mode}" for mode in range(1, 9))
@@ -46,7 +45,7 @@ def test_a_beams_own_bundle_is_trained_verified_and_used_by_the_daemon(
     np.savetxt(tmp_path / "intact.csv", intact, delimiter=",", header=HEADER, comments="")
     node.cli("calibrate", tmp_path / "intact.csv")
     table = labelled_table(tmp_path)
-    result = train("--config", node.path, "--table", table, "--effort", 0.15, "--seed", 3)
+    result = train("--config", node.path, "--table", table, "--effort", 0.1, "--seed", 3)
     assert result.exit_code == 0, result.stderr
     assert result.stderr.count("satisfiability") == result.stderr.count("RMSE") == 20
 
@@ -55,7 +54,7 @@ def test_a_beams_own_bundle_is_trained_verified_and_used_by_the_daemon(
     assert {"tensorflow", "scikit-learn"} <= manifest["versions"].keys()
     first, *_, last = manifest["scores"]["lcnr"]["epochs"]
     assert last["test_satisfiability"] > first["test_satisfiability"] + 0.1
-    assert manifest["scores"]["gate"]["+slenderness"]["voters"]["tpr"] >= 0.95
+    assert manifest["scores"]["gate"]["+wild mode"]["lcnr"]["placed"] >= 0.85
 
     with node.running():
         node.sensor.send(frequency_line(cracked_frequencies_hz(BEAM, [(330, 1.75)])))

@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 import sklearn
 
-from modeshift.adapters.bundles.manifest import FORMAT, MANIFEST, Manifest, ModelFile
+from modeshift.adapters.bundles.manifest import MANIFEST, Manifest, ModelFile
 from modeshift.adapters.state.atomic import write_atomically
 from modeshift.errors import BundleError
 from modeshift_trainer.backend import tf
@@ -34,6 +34,7 @@ def write_bundle(
     seed: int,
     details: object,
     scores: dict[str, Any],
+    format: int = 1,
 ) -> None:
     """Replace any bundle in `folder`. A crash at any point leaves the old one or the new one.
 
@@ -51,10 +52,11 @@ def write_bundle(
         "scikit-learn": sklearn.__version__,
         "python": platform.python_version(),
     }
-    manifest = Manifest(FORMAT, kind, seed, versions, files, details, scores)
+    manifest = Manifest(format, kind, seed, versions, files, details, scores)
     write_atomically(folder / MANIFEST, msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
 
-    for name, current in files.items():
+    current = {entry.file for entry in files.values()}
+    for name in (*files, "voters"):  # A beam's bundle of format 1 had voters too.
         for path in folder.glob(f"{name}-{'[0-9a-f]' * 8}.tflite"):
-            if path.name != current.file:
+            if path.name not in current:
                 path.unlink()

@@ -1,27 +1,28 @@
 """The robustness gate: exported files must hold up on sets of growing variability."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from modeshift.adapters.bundles.beam_models import MemberModels
 from modeshift.adapters.bundles.interpreter import Model
 from modeshift.arrays import Floats
-from modeshift.diagnosis.features import decode_cracks
 from modeshift_bridge.errors import ModeshiftError
-from modeshift_trainer.family import Family
-from modeshift_trainer.metrics import detection_scores
-from modeshift_trainer.scenarios import CLASS_NOISE, Scenarios, Variability, draw_states
+from modeshift_trainer.cases import Cases
+from modeshift_trainer.variability import USUAL_NOISE, Variability
 
 MAX_BUNDLE_BYTES = 1_950_000
 """With the manifest, this keeps a bundle under 2 MB."""
 
 PLACED_WITHIN = 0.02
-_CASES = 1500
-
-_AT_LEAST = {"tpr": 0.95, "tnr": 0.95, "precision": 0.95, "class_accuracy": 0.9, "placed": 0.85}
+_CASES = 600
+_AT_LEAST = {"placed": 0.85}
 _AT_MOST = {"position_error": 0.004, "severity_error": 0.06}
+
+Draw = Callable[[Variability, int, np.random.Generator], Cases]
+"""A source of so many cases."""
 
 
 class GateError(ModeshiftError):
@@ -37,12 +38,11 @@ class Errors(NamedTuple):
 
 def _ladder() -> dict[str, Variability]:
     # All sets hold like cracks. A fainter one is just what noise looks like in the other sets.
-    sets = {"ideal": (last := Variability(detectable_at=CLASS_NOISE))}
-    sets["+noise"] = last = replace(last, noise=(CLASS_NOISE, CLASS_NOISE))
-    sets["+missing modes"] = last = replace(last, missing=(0.4, 0.3, 0.3))
-    sets["+clamp"] = last = replace(last, clamp=0.5)
-    sets["+temperature"] = last = replace(last, temperature=True)
-    sets["+slenderness"] = replace(last, slenderness=True)
+    sets = {"ideal": (last := Variability(detectable_at=2 * USUAL_NOISE))}
+    sets["+noise"] = last = replace(last, noise=(USUAL_NOISE, USUAL_NOISE))
+    sets["+missing modes"] = last = replace(last, missing=(0.6, 0.2, 0.2))
+    sets["+clamp and weather"] = last = replace(last, clamp=0.3, temperature=True, weather=0.3)
+    sets["+wild mode"] = replace(last, wild=0.1)
     return sets
 
 
@@ -50,20 +50,18 @@ LADDER = _ladder()
 """Each set varies in one way more than the set before it."""
 
 
-def ladder_sets(family: Family, rng: np.random.Generator) -> dict[str, Scenarios]:
-    return {name: draw_states(family, each, _CASES, rng) for name, each in LADDER.items()}
-
-
-def crack_errors(outputs: Floats, cracks: Scenarios, reach: float) -> Errors:
-    positions, severities = decode_cracks(np.asarray(outputs), cracks.spreads, reach)
-    return Errors(np.abs(positions - cracks.positions), np.abs(severities / cracks.severities - 1))
-
-
-def vote_scores(votes: Floats, states: Scenarios) -> dict[str, float]:
-    """A positive is a crack, DS1 to DS3."""
-    chosen = votes.argmax(axis=1)
-    detection = detection_scores(states.is_cracked, np.isin(chosen, (1, 2, 3)))
-    return detection._asdict() | {"class_accuracy": float(np.mean(chosen == states.classes))}
+def errors_of(files: Mapping[str, bytes], cases: Cases) -> dict[str, Errors]:
+    """By model, from the node's own interpreter."""
+    models = MemberModels(Model(files["lcnr"]), Model(files["ensemble"]))
+    answers = np.array([models.answer(cases.places(k), 1.0)[:2] for k in range(len(cases))])
+    return {
+        name: Errors(
+            np.abs(positions - cases.positions), np.abs(sizes / np.exp(cases.log_sizes) - 1)
+        )
+        for name, (positions, sizes) in zip(
+            ("lcnr", "ensemble"), answers.transpose(1, 2, 0), strict=True
+        )
+    }
 
 
 def placing_scores(errors: Errors) -> dict[str, float]:
@@ -76,18 +74,13 @@ def placing_scores(errors: Errors) -> dict[str, float]:
 
 
 def pass_gate(
-    files: Mapping[str, bytes], family: Family, rng: np.random.Generator
+    files: Mapping[str, bytes], draw: Draw, rng: np.random.Generator
 ) -> dict[str, dict[str, dict[str, float]]]:
-    """Scores by set and model, from the node's own interpreter. Raises if any falls short."""
-    models = {name: Model(content, name) for name, content in files.items()}
+    """Scores by set and model. Raises if any falls short."""
     scores = {}
-    for label, states in ladder_sets(family, rng).items():
-        cracks = states[states.is_cracked]
-        scores[label] = {"voters": vote_scores(models["voters"](states.voter_inputs), states)}
-        for name in ("lcnr", "ensemble"):
-            outputs = models[name](cracks.regressor_inputs)
-            errors = crack_errors(outputs, cracks, family.coverage.reach)
-            scores[label][name] = placing_scores(errors)
+    for label, variability in LADDER.items():
+        errors = errors_of(files, draw(variability, _CASES, rng))
+        scores[label] = {name: placing_scores(each) for name, each in errors.items()}
 
     faults = [
         f"{name} has {key} {value:.3g} on the set {label!r}, and the limit is "

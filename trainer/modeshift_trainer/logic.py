@@ -48,6 +48,11 @@ def forall(truths: Tensor, where: Tensor | None = None, p: float = 2.0) -> Tenso
     return 1 - (mean + _TINY**2) ** (1 / p)
 
 
+def exists(truths: Tensor, choices: Tensor) -> Tensor:
+    """Over the last axis, for a witness that is chosen with the probabilities `choices`."""
+    return tf.reduce_sum(choices * truths, axis=-1)
+
+
 def satisfiability(axioms: list[Tensor]) -> Tensor:
     """Truth of a knowledge base: all of its axioms hold."""
     return forall(tf.stack(axioms))

@@ -1,4 +1,4 @@
-"""From physics to a verified bundle."""
+"""From a source of cases to a verified bundle."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -6,65 +6,41 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from modeshift.adapters.bundles.beam_models import KIND
-from modeshift.adapters.bundles.interpreter import Model
-from modeshift_trainer.ensemble import Choice, fit_ensemble
+from modeshift.adapters.bundles.beam_models import KIND, AnyMember
+from modeshift.adapters.bundles.manifest import FORMAT
+from modeshift.diagnosis.features import CANDIDATES
+from modeshift_trainer.cases import Cases
+from modeshift_trainer.ensemble import fit_ensemble
 from modeshift_trainer.export import write_bundle
-from modeshift_trainer.family import Family
-from modeshift_trainer.gate import GateError, crack_errors, pass_gate
-from modeshift_trainer.lcnr.axioms import KnowledgeBase
+from modeshift_trainer.gate import Draw, GateError, errors_of, pass_gate
+from modeshift_trainer.lcnr.network import for_one_reading, train_lcnr
 from modeshift_trainer.lcnr.quantise import Precision, quantise
-from modeshift_trainer.lcnr.training import EPOCHS, Epoch, train_network
+from modeshift_trainer.lcnr.training import EPOCHS, Epoch
 from modeshift_trainer.lowering.estimators import lower
-from modeshift_trainer.scenarios import (
-    Scenarios,
-    Variability,
-    draw_cracks,
-    draw_states,
-    scaled_count,
-)
 from modeshift_trainer.user_table import mixed_in
-from modeshift_trainer.voters import fit_voters
+from modeshift_trainer.variability import FIELD, scaled_count
 
 PRECISION: Precision = "float16"
-_QUANTISATION_LOSS = 5e-4
-"""Most that quantisation may add to the mean position error, over the length."""
-
-_MISSING = (0.6, 0.15, 0.2, 0.03, 0.015, 0.005)
-FIELD = Variability((1e-6, 2e-4), _MISSING, clamp=0.4, temperature=True, slenderness=True)
-QUIET = Variability((1e-6, 3e-5), (0.8, 0.1, 0.1), clamp=0.4, temperature=True, slenderness=True)
-"""For trees, which would spend their few leaves on memorising noise."""
-STATES = Variability((2e-5, 1.5e-4), _MISSING, clamp=0.4, temperature=True, slenderness=True)
+_QUANTISATION_LOSS = 1e-4
+"""Most that quantisation may add to the median position error, over the length."""
 
 Log = Callable[[str], None]
 
 
 class Trained(NamedTuple):
-    """The models before export."""
-
-    network: Any
-    epochs: list[Epoch]
-    ensemble: dict[str, Choice]
-    vote: Any
-    validation: Scenarios
+    files: dict[str, bytes]
+    scores: dict[str, Any]
 
 
 def train_models(
-    family: Family, seed: int, effort: float, log: Log, measured: Scenarios | None = None
+    draw: Draw, seed: int, effort: float, log: Log, measured: Cases | None = None
 ) -> Trained:
-    """`effort` scales the number of scenarios and of steps. `measured` joins every training set."""
+    """`effort` scales the number of cases and of steps. `measured` joins the training set."""
     rng = np.random.default_rng(seed)
-
-    def drawn(draw: Callable[..., Scenarios], variability: Variability, usual: int) -> Scenarios:
-        return draw(family, variability, scaled_count(usual, effort), rng)
-
-    def training(draw: Callable[..., Scenarios], variability: Variability, usual: int) -> Scenarios:
-        simulated = drawn(draw, variability, usual)
-        if measured is None:
-            return simulated
-        usable = measured[measured.is_cracked] if draw is draw_cracks else measured
-        return mixed_in(simulated, usable, rng)
-
+    log("Drawing readings of known cracks")
+    validation = draw(FIELD, scaled_count(2000, effort), rng)
+    train = draw(FIELD, scaled_count(30_000, effort), rng)
+    train = mixed_in(train, measured) if measured else train
     epochs: list[Epoch] = []
 
     def note(epoch: Epoch) -> None:
@@ -75,58 +51,47 @@ def train_models(
             f"RMSE {epoch.rmse:.4f} (held out {epoch.test_rmse:.4f}) of the length"
         )
 
-    log("Simulating cracks and training the LCNR")
-    validation = drawn(draw_cracks, FIELD, 6000)
-    cracks, steps = training(draw_cracks, FIELD, 100_000), round(16_000 * effort)
-    network = train_network(
-        KnowledgeBase(), cracks, validation, steps=steps, seed=seed, on_epoch=note
-    )
+    log("Training the LCNR")
+    network = for_one_reading(train_lcnr(train, validation, round(8000 * effort), seed, note))
+    log("Fitting the forests")
+    forest = fit_ensemble(train, validation, seed)
 
-    log("Fitting the five regressors")
-    ensemble = fit_ensemble(training(draw_cracks, QUIET, 100_000), validation, seed)
-    for target, choice in ensemble.items():
-        log(f"  {target}: {' + '.join(choice.members)}")
-
-    log("Fitting the four voters")
-    states = training(draw_states, STATES, 120_000)
-    vote = fit_voters(states, drawn(draw_states, STATES, 3000), seed)
-    return Trained(network, epochs, ensemble, vote, validation)
-
-
-def export_models(trained: Trained, family: Family, folder: Path, seed: int, log: Log) -> None:
-    """Quantise, run the exported files through the gate, and only then write them."""
-    log("Exporting to TFLite and running the gate")
-    inputs, reach = trained.validation.regressor_inputs, family.coverage.reach
+    log(f"Exporting the LCNR and the {forest.name} to TFLite")
     files = {
-        "lcnr": quantise(trained.network, PRECISION, inputs),
-        "ensemble": lower(*(choice.estimator for choice in trained.ensemble.values())),
-        "voters": lower(trained.vote),
+        "lcnr": quantise(network, PRECISION),
+        "ensemble": lower(forest.estimator, batch=CANDIDATES),
     }
     exact, rounded = (
-        float(crack_errors(model(inputs), trained.validation, reach).position.mean())
-        for model in (trained.network, Model(files["lcnr"]))
+        float(np.median(errors_of(files | {"lcnr": lcnr}, validation)["lcnr"].position))
+        for lcnr in (quantise(network, "float32"), files["lcnr"])
     )
     if not rounded - exact < _QUANTISATION_LOSS:
         raise GateError(
             f"no bundle was written, as quantisation costs {rounded - exact:.2%} of the length"
         )
-    # The gate's scenarios come from a stream of their own, which training has never seen.
-    gate = pass_gate(files, family, np.random.default_rng([seed, 1]))
-
     scores = {
         "lcnr": {
             "precision": PRECISION,
             "quantisation_loss": rounded - exact,
-            "epochs": [epoch._asdict() for epoch in trained.epochs],
+            "epochs": [epoch._asdict() for epoch in epochs],
         },
-        "ensemble": {
-            target: {"members": choice.members, "validation_mae": choice.errors}
-            for target, choice in trained.ensemble.items()
-        },
-        "voters": dict(
-            zip(trained.vote.named_estimators_, trained.vote.weights.tolist(), strict=True)
-        ),
-        "gate": gate,
+        "ensemble": {"kind": forest.name, "validation_mse": forest.errors},
     }
-    write_bundle(folder, KIND, files, seed=seed, details=family.coverage, scores=scores)
+    return Trained(files, scores)
+
+
+def build_bundle(
+    draw: Draw, folder: Path, seed: int, effort: float, log: Log, measured: Cases | None = None
+) -> None:
+    """Train for beams, run the exported files through the gate, and only then write them."""
+    files, scores = train_models(draw, seed, effort, log, measured)
+    log("Running the gate")
+    # The gate's cases come from a stream of their own, which training has never seen.
+    scores["gate"] = pass_gate(files, draw, np.random.default_rng([seed, 1]))
+    save(Trained(files, scores), AnyMember(), folder, seed, log)
+
+
+def save(trained: Trained, details: object, folder: Path, seed: int, log: Log) -> None:
+    files, scores = trained
+    write_bundle(folder, KIND, files, seed=seed, details=details, scores=scores, format=FORMAT)
     log(f"Wrote {folder} ({sum(map(len, files.values())) / 1e6:.2f} MB)")

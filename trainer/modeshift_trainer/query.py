@@ -5,14 +5,15 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct
 
-from modeshift.adapters.bundles.beam_models import Coverage
-from modeshift.adapters.bundles.manifest import Bundle
-from modeshift.diagnosis.features import decode_cracks
 from modeshift.diagnosis.logic import within
+from modeshift.diagnosis.models import Models
+from modeshift.physics.compliance import crack_spring, severity_of
 from modeshift.physics.member import Member
+from modeshift.physics.mounting import unknown_mounting
+from modeshift_trainer.cases import simulate
 from modeshift_trainer.logic import forall
-from modeshift_trainer.scenarios import Variability, joined, simulate
 from modeshift_trainer.statement import Statement
+from modeshift_trainer.variability import Variability
 
 _CASES, _AT_A_TIME = 2000, 200
 _WORST = 5
@@ -42,13 +43,13 @@ class Answer(Struct, frozen=True):
 def ask(
     statement: Statement,
     beam: Member,
-    bundle: Bundle[Coverage],
+    models: Models,
     noise: float,
     model_error: bool,
     seed: int,
 ) -> list[Answer]:
     """One answer for each regressor. Cracks too faint to detect count as well."""
-    rng, reach = np.random.default_rng(seed), bundle.manifest.details.reach
+    rng, fitted = np.random.default_rng(seed), unknown_mounting(beam)
     variability = Variability(
         noise=(noise, noise),
         missing=(0.0,) * statement.modes_missing + (1.0,),
@@ -57,23 +58,30 @@ def ask(
     )
     positions_mm = rng.uniform(*statement.positions_mm, (_CASES // _AT_A_TIME, _AT_A_TIME))
     depths = rng.uniform(*statement.depths, positions_mm.shape)
-    parts = zip(positions_mm / beam.length_mm, depths, strict=True)
-    cracks = joined([simulate(beam, reach, *part, variability, rng)[0] for part in parts])
-    true_mm, depths_mm = positions_mm.ravel(), depths.ravel() * beam.section_at(0).height
+    cracks = [
+        crack
+        for at_mm, shares in zip(positions_mm, depths, strict=True)
+        for crack in simulate(
+            beam, fitted, at_mm / beam.length_mm, shares[:, None], variability, rng
+        )
+    ]
+    proposals = [models.propose(crack.sight) for crack in cracks]
+    true_mm, true_severities = positions_mm.ravel(), severity_of([c.compliance for c in cracks])
+    depths_mm = depths.ravel() * [crack_spring(beam, c.position).full_size_mm for c in cracks]
+    # On a symmetric beam the mirror point is as good an answer.
+    is_mirrored = (true_mm > beam.length_mm / 2) & [each.is_mirrored for each in proposals]
 
     answers = []
     for name in ("lcnr", "ensemble"):
-        outputs = bundle.model(name)(cracks.regressor_inputs)
-        positions, severities = decode_cracks(outputs, cracks.spreads, reach)
-        # On a symmetric beam the mirror point is as good an answer.
-        positions = np.where(true_mm > reach * beam.length_mm, 1 - positions, positions)
-        found_mm = positions * beam.length_mm
+        positions, compliances = np.transpose([getattr(each, name) for each in proposals])
+        found_mm = np.where(is_mirrored, 1 - positions, positions) * beam.length_mm
+        severities = severity_of(compliances)
         if statement.unit == "mm":
             errors = np.abs(found_mm - true_mm)
         else:
-            errors = 100 * np.abs(severities / cracks.severities - 1)
+            errors = 100 * np.abs(severities / true_severities - 1)
         failures = int((errors > statement.tolerance).sum())
-        table = np.c_[true_mm, depths_mm, cracks.severities, found_mm, severities, errors]
+        table = np.c_[true_mm, depths_mm, true_severities, found_mm, severities, errors]
         worst = table[np.argsort(-errors)[: min(failures, _WORST)]].round(6).tolist()
         truth = round(float(forall(within(errors**2, statement.tolerance))), 4)
         examples = [CounterExample(*row) for row in worst]

@@ -8,7 +8,7 @@ from modeshift.diagnosis.evidence import MODES_TO_PLACE
 from modeshift.errors import InputError
 from modeshift.physics.compliance import DEEPEST
 from modeshift.physics.member import Member
-from modeshift_trainer.scenarios import DEPTHS
+from modeshift_trainer.variability import DEPTHS
 
 GRAMMAR = (
     "every crack [between A and B mm] [deeper than D %] [shallower than D %] "

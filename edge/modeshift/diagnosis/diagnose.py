@@ -59,12 +59,12 @@ class Diagnoser:
     ) -> Report:
         """The report on `reading`, whose `evidence` may pool earlier readings."""
         reference, member, shifts = self.reference, self.beam.member, evidence.shifts
-        cracks = [sizing.described(crack, member) for crack in verdict.cracks]
+        published, answers, agreement = second_opinion(self._models, reference, evidence, verdict)
+        cracks = [sizing.described(crack, member) for crack in published]
         masses = [
             AddedMass(round(position * member.length_mm, 1), round(mass * member.mass_g, 1))
             for position, mass in verdict.masses
         ]
-        answers, agreement = second_opinion(self._models, evidence, verdict, cracks, member)
         rfs = listed(reference.rfs(reading), 8)
         fitted = verdict.fitted + shifts.causes @ reference.habits.slopes
         return Report(

@@ -1,113 +1,134 @@
-"""Shifts to the learned models' inputs, and their outputs to cracks. Training shares this copy."""
+"""A reading as the learned models' inputs, and their outputs as a crack. Training shares this copy.
+
+The reading is set against the member's own pattern at each of PLACES places. A row says how well
+a crack there would do, and nothing of what kind of member it is, so one network serves them all.
+"""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
-from msgspec import Struct
 
-from modeshift.arrays import MODES, Floats
-from modeshift.physics.compliance import compliance_of, crack_spring, severity_of
-from modeshift.physics.first_order import curvature_squared
-from modeshift.physics.member import Member
+from modeshift.arrays import MODES, Flags, Floats, Indices
+from modeshift.diagnosis.patterns import CRACK, Patterns
+from modeshift.diagnosis.signatures import Signatures
+from modeshift.diagnosis.tolerances import crack_covariance, shape_variances
+from modeshift.physics.grid import CELLS
 
-REGRESSOR_INPUTS = MODES + 2
-SEVERITY_SCALE = 8.0
-"""The second output is log(compliance / spread) over this, which makes it about as wide as 0..1."""
+_STEP = 5
+PLACES = CELLS // _STEP + 1
+CANDIDATES = 4
+"""The trees are too slow to look at every place, so they choose among this many."""
 
-_POSITIONS = (np.arange(400) + 0.5) / 400
-_SUM = np.ones((MODES, 1))
-"""A product with this sums one row sooner than `sum` does."""
+SLIDE, SIZE, MISFIT, TAME_MISFIT, BEST, TAME_BEST, STRENGTH, SEEN = range(8)
+"""The first columns of a row. "Tame" is without the mode that fits worst."""
+SUMMARY = 8
+COLUMNS = SUMMARY + MODES
+"""The other columns hold what is left of each mode."""
 
-_QUIET = 1e-4
-"""Shifts well below this are noise to the voters."""
+SIZE_SCALE = 5.0
+"""The column SIZE holds the logarithm of the size over the largest possible, divided by this."""
 
-
-class _Match(Struct, frozen=True):
-    """The first-order crack that suits each row best. Arrays are (rows,)."""
-
-    place: np.typing.NDArray[np.intp]
-    severity: Floats
-    offset: Floats
-    spread: Floats
-    explained: Floats
+_LONGEST_SLIDE = 0.6
+_TAME_PRICE = 12.0  # As much misfit as setting a mode aside must remove, to make a candidate.
+_ASYMMETRY = 0.05
 
 
-class Features:
-    """Dimensionless inputs for one beam. `rfs` is (rows, MODES), NaN for a mode not seen."""
+class Sight(NamedTuple):
+    """What the models are shown. Arrays run over the MODES of one plane."""
 
-    def __init__(self, beam: Member, reach: float) -> None:
-        """`reach` is the last position that the models tell apart; the rest are mirrored."""
-        positions = _POSITIONS / (2 if reach < 1 and not beam.attached else 1)
-        self._places = np.minimum(positions, 2 * reach - positions) / reach
-        self._patterns = curvature_squared(beam, positions)
-        self._powers = np.hstack([self._patterns.T, self._patterns.T**2])
-        self._spring = crack_spring(beam, 0.5)
-        self._stoutness = math.log(beam.slenderness / 2e-3) / 10
-
-    def for_regressors(self, rfs: Floats) -> tuple[Floats, Floats]:
-        """(rows, REGRESSOR_INPUTS) inputs, and the (rows,) spread that scales the severity.
-
-        The pattern has its mean removed and unit length: a uniform shift cannot move it, and it
-        fills the range of a quantised tensor whatever the size of the crack. A mode not seen is
-        filled in from the first-order crack that suits the others.
-        """
-        drops = -np.log1p(-rfs)
-        if math.isnan(drops.sum()):
-            match = self._match(drops)
-            filled = match.offset[:, None] + match.severity[:, None] * self._patterns[match.place]
-            drops = np.where(np.isnan(drops), filled, drops)
-        centred = drops - drops @ _SUM / MODES
-        spread = np.sqrt(centred * centred @ _SUM + 1e-18)[:, 0]
-        inputs = np.empty((len(rfs), REGRESSOR_INPUTS))
-        inputs[:, :MODES] = centred / spread[:, None]
-        # Size matters only once a crack is large enough to change the mode shapes.
-        inputs[:, MODES] = np.sqrt(spread)
-        inputs[:, MODES + 1] = self._stoutness
-        return inputs, spread
-
-    def for_voters(self, rfs: Floats) -> Floats:
-        """(rows, 6) how uneven and how uniform the shifts are, and the crack they suggest."""
-        match = self._match(-np.log1p(-rfs))
-        inputs = np.empty((len(rfs), 6))
-        inputs[:, 0] = np.arcsinh(match.spread / _QUIET) / 2
-        inputs[:, 1] = np.arcsinh(match.offset / _QUIET) / 4
-        inputs[:, 2] = self._spring.size_mm(compliance_of(np.minimum(match.severity, 0.9)))
-        inputs[:, 2] *= 10 / self._spring.full_size_mm
-        inputs[:, 3] = match.explained
-        inputs[:, 4] = self._places[match.place]
-        inputs[:, 5] = self._stoutness
-        return inputs
-
-    def _match(self, drops: Floats) -> _Match:
-        """Regress the modes seen on every position's pattern, with an intercept."""
-        seen = drops == drops
-        share = seen / (seen @ _SUM)
-        drops = np.where(seen, drops, 0.0)
-        mean = share * drops @ _SUM
-        weighted = share * (drops - mean)
-        variance = weighted * (drops - mean) @ _SUM + 1e-18
-
-        moments = share @ self._powers
-        means, squares = moments[:, : len(_POSITIONS)], moments[:, len(_POSITIONS) :]
-        covariances = np.maximum(weighted @ self._patterns.T, 0.0)
-        severities = covariances / (squares - means * means + 1e-12)
-        offsets = mean - severities * means
-        explained = severities * covariances
-        # Few modes suit several places, and then the one that needs no uniform shift is likelier.
-        ties = 3e-4 * variance * variance / (offsets * offsets + 0.1 * variance)
-        place = (explained + ties).argmax(axis=1)
-        best = np.arange(len(drops)), place
-        variance = variance[:, 0]
-        spread = np.sqrt(MODES * variance)
-        return _Match(place, severities[best], offsets[best], spread, explained[best] / variance)
+    patterns: Patterns
+    signatures: Signatures
+    drops: Floats
+    """Zero for a mode not seen."""
+    seen: Flags
+    covariance: Floats
 
 
-def encode_cracks(positions: Floats, severities: Floats, spreads: Floats) -> Floats:
-    """(rows, 2) outputs that a regressor should give."""
-    return np.c_[positions, np.log(compliance_of(severities) / spreads) / SEVERITY_SCALE]
+class Places(NamedTuple):
+    rows: Floats
+    """(PLACES, COLUMNS)"""
+    candidates: Indices
+    """(CANDIDATES,) the bottoms of the deepest basins of the misfit."""
+    is_symmetric: bool
+    """Whether a crack and its mirror image look alike."""
 
 
-def decode_cracks(outputs: Floats, spreads: Floats, reach: float) -> tuple[Floats, Floats]:
-    """(rows,) positions and severities from (rows, 2) outputs."""
-    compliances = spreads * np.exp(SEVERITY_SCALE * outputs[:, 1])
-    return np.minimum(np.maximum(outputs[:, 0], 0.0), reach), severity_of(compliances)
+def places_of(sight: Sight) -> Places:
+    patterns, drops = sight.patterns, sight.drops
+    seen = drops[sight.seen].tolist()
+    floor, span = min(seen), max(seen) - min(seen)
+    own = np.maximum(drops - max(floor, 0.0), 0.0)
+    in_planes, most = np.concatenate([own] * patterns.planes), max(span, floor / 2)
+    table = patterns.table(CRACK, in_planes, _STEP)[:MODES]
+
+    # A crack leaves some mode almost alone, so the smallest drop bounds those from the weather
+    # and from a weak clamp.
+    clamp = sight.signatures.clamps[:, :MODES].sum(axis=0)
+    clamp *= max(floor, 0.0) / (clamp.min() + 1e-12)
+    harmless = np.array([clamp, sight.signatures.tension[0, :MODES] * drops[0]])
+    covariance = sight.covariance + floor**2 + harmless.T @ harmless
+    covariance += crack_covariance(patterns, in_planes, most, False)[:MODES, :MODES]
+    covariance.flat[:: MODES + 1] += shape_variances(patterns, own, most)
+    precision, largest = np.linalg.inv(covariance), patterns.largest.item(CRACK)
+
+    # Least squares for a size at each place, and for a slide towards the next place.
+    slopes = np.empty_like(table)
+    slopes[:, 1:-1] = (table[:, 2:] - table[:, :-2]) / 2
+    slopes[:, 0], slopes[:, -1] = table[:, 1] - table[:, 0], table[:, -1] - table[:, -2]
+    weighted = precision @ table
+    stiffnesses = _dots(weighted, table) + 1e-12
+    across = slopes - table * (_dots(weighted, slopes) / stiffnesses)
+    turned = precision @ across
+    pulls = np.maximum(drops @ weighted, 1e-12)
+    slides = drops @ turned * stiffnesses / (pulls * _dots(turned, across) + 1e-30)
+    slides = np.minimum(np.maximum(slides, -_LONGEST_SLIDE), _LONGEST_SLIDE)
+    slid = table + slides * slopes
+    weighted = precision @ slid
+    stiffnesses = _dots(weighted, slid) + 1e-12
+    wanted = drops @ weighted / stiffnesses
+    sizes = np.minimum(np.maximum(wanted, 1e-7 * largest), largest)
+
+    unchanged = precision @ drops
+    left = unchanged[:, None] - sizes * weighted
+    misfits = _dots(left, drops[:, None] - sizes * slid)
+    # Leaving a mode out is the same as letting it take any value.
+    leverages = weighted * weighted * ((sizes == wanted) / stiffnesses)
+    left /= np.sqrt(1.001 * precision.diagonal()[:, None] - leverages)
+    tame = np.maximum(misfits - (left * left).max(axis=0), 0.0)
+
+    best, tame_best = misfits.min(), tame.min()
+    columns = np.empty((COLUMNS, PLACES))
+    columns[SLIDE] = slides
+    columns[SIZE] = np.log(sizes / largest) / SIZE_SCALE
+    columns[MISFIT] = np.log1p(misfits - best) / 3
+    columns[TAME_MISFIT] = np.log1p(tame - tame_best) / 3
+    logs = [math.log1p(value) / 3 for value in (best, tame_best, unchanged @ drops)]
+    columns[BEST:SUMMARY].T[:] = [*logs, len(seen) / MODES]
+    columns[SUMMARY:] = left / np.sqrt(misfits + MODES)
+
+    costs = np.minimum(misfits, tame + _TAME_PRICE)
+    is_slope = np.zeros(PLACES, dtype=bool)
+    is_slope[1:] = costs[1:] > costs[:-1]
+    is_slope[:-1] |= costs[:-1] > costs[1:]
+    candidates = np.lexsort((costs, is_slope))[:CANDIDATES]
+    is_symmetric = np.abs(table - table[:, ::-1]).max() < _ASYMMETRY * table.max()
+    return Places(columns.T, candidates, bool(is_symmetric))
+
+
+def crack_from(rows: Floats, places: Indices | range, outputs: Floats) -> tuple[float, float]:
+    """The position over the length, and the size over the largest, that a model's outputs mean.
+
+    For each of `places` they hold a score, a further slide and a logarithmic factor on the size.
+    """
+    best = int(outputs[:, 0].argmax())
+    _, slide, factor = outputs[best].tolist()
+    place = int(places[best])
+    position = (place + rows.item(place, SLIDE) + slide) / (PLACES - 1)
+    size = math.exp(min(SIZE_SCALE * rows.item(place, SIZE) + factor, 0.0))
+    return min(max(position, 0.0), 1.0), size
+
+
+def _dots(first: Floats, second: Floats) -> Floats:
+    """Of each pair of columns."""
+    return np.einsum("mp,mp->p", first, second)

@@ -23,8 +23,8 @@ main = _TrainsByDefault(
     Without a command it trains, as in: modeshift-train [--config FILE] [--out DIR]
     """,
     summaries={
-        "train": "Build a bundle for one configured beam, or for any uniform one.",
-        "shipped": "Rebuild the bundles that ship with modeshift.",
+        "train": "Build a bundle for one configured beam, or for any.",
+        "shipped": "Rebuild the bundle that ships with modeshift.",
         "query": "Test a statement about a bundle, and show counter-examples.",
         "study": "Repeat the papers' studies, with tables and plots.",
         "plate": "Regress a plate's crack length on its stress intensity.",

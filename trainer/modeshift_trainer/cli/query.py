@@ -5,12 +5,17 @@ from pathlib import Path
 import click
 from msgspec.structs import astuple
 
-from modeshift.adapters.bundles.beam_models import KIND, SHIPPED, Coverage, bundle_for
-from modeshift.adapters.bundles.manifest import read_bundle
+from modeshift.adapters.bundles.beam_models import (
+    KIND,
+    SHIPPED,
+    bundle_for,
+    models_in,
+    read_beam_bundle,
+)
 from modeshift.cli.options import FiniteRange, beam_option, echo_json, json_option
 from modeshift.errors import BundleError, needs_extra
 from modeshift_trainer.cli import options
-from modeshift_trainer.family import PAPER_BEAM
+from modeshift_trainer.members import PAPER_BEAM
 from modeshift_trainer.statement import GRAMMAR, parse_statement
 from modeshift_trainer.tables import markdown_table
 
@@ -51,9 +56,7 @@ def command(
     if configured and not folder:
         bundle = bundle_for(*configured)
     else:
-        bundle = read_bundle(folder or SHIPPED / beam.supports, KIND, Coverage)
-    if bundle is None:
-        raise BundleError("no bundle covers this beam; train one with modeshift-train --config")
+        bundle = read_beam_bundle(folder or SHIPPED / KIND)
     if reason := bundle.manifest.details.mismatch(beam):
         raise BundleError(
             f"the bundle does not fit the beam: {reason}; name its beam with --config"
@@ -62,7 +65,7 @@ def command(
         from modeshift_trainer.query import ask
 
     header = ["at mm", "depth mm", "severity %", "found at mm", "found severity %"]
-    for answer in ask(claim, beam, bundle, noise, model_error, seed):
+    for answer in ask(claim, beam, models_in(bundle, beam), noise, model_error, seed):
         if as_json:
             echo_json(answer)
             continue

@@ -1,15 +1,15 @@
 """`modeshift-train shipped`"""
 
+from functools import partial
 from pathlib import Path
-from typing import get_args
 
 import click
 
-from modeshift.adapters.bundles.beam_models import SHIPPED
+from modeshift.adapters.bundles.beam_models import KIND, SHIPPED
 from modeshift.errors import needs_extra
-from modeshift.physics.member import Supports
+from modeshift_trainer.cases import draw_cases
 from modeshift_trainer.cli import options
-from modeshift_trainer.family import any_uniform_beam
+from modeshift_trainer.members import any_member
 
 
 @click.command()
@@ -17,19 +17,15 @@ from modeshift_trainer.family import any_uniform_beam
     "--out",
     type=options.folder,
     default=SHIPPED,
-    help="Folder of the four bundles.  [default: the package's own]",
+    help=f"Folder in which to put the bundle `{KIND}`.  [default: the package's own]",
 )
 @options.seed_option
 @options.effort_option
 def command(out: Path, seed: int, effort: float) -> None:
-    """Rebuild the bundle that ships for each kind of supports."""
+    """Rebuild the bundle that ships with modeshift, and serves every member."""
     with needs_extra("train"):
         from modeshift_trainer.export import check_destination
-        from modeshift_trainer.pipeline import export_models, train_models
+        from modeshift_trainer.pipeline import build_bundle
 
-    log = options.progress()
-    for supports in get_args(Supports):
-        check_destination(out / supports)
-        log(f"Bundle for {supports} beams")
-        family = any_uniform_beam(supports)
-        export_models(train_models(family, seed, effort, log), family, out / supports, seed, log)
+    check_destination(out / KIND)
+    build_bundle(partial(draw_cases, any_member), out / KIND, seed, effort, options.progress())

@@ -1,5 +1,6 @@
 """`modeshift-train train`, which is also what `modeshift-train` alone runs."""
 
+from functools import partial
 from pathlib import Path
 from typing import get_args
 
@@ -10,8 +11,9 @@ from modeshift.adapters.state.baselines import BaselineStore
 from modeshift.cli.options import beam_option, existing_file
 from modeshift.errors import needs_extra
 from modeshift.physics.member import Supports
+from modeshift_trainer.cases import draw_cases
 from modeshift_trainer.cli import options
-from modeshift_trainer.family import any_uniform_beam, one_beam
+from modeshift_trainer.members import Family, any_member
 from modeshift_trainer.user_table import read_labelled
 
 
@@ -26,7 +28,7 @@ from modeshift_trainer.user_table import read_labelled
 @click.option(
     "--supports",
     type=click.Choice(get_args(Supports)),
-    help="Without --config: train for every uniform beam held this way.  [default: clamped-free]",
+    help="Without --config: train on members held this way.  [default: every way]",
 )
 @click.option(
     "--out",
@@ -47,27 +49,27 @@ def command(
     """Train, quantise, verify and write a bundle of models."""
     with needs_extra("train"):
         from modeshift_trainer.export import check_destination
-        from modeshift_trainer.pipeline import export_models, train_models
+        from modeshift_trainer.pipeline import build_bundle
 
     measured = None
+    family: Family = partial(any_member, supports=supports)
     if configured := options.configured_beam(config_path, beam_name):
         beam, state_dir = configured
         if supports:
             raise click.UsageError("--supports cannot go with --config, which names the supports")
-        family, out = one_beam(beam.member), out or trained_folder(beam, state_dir)
+        family, out = lambda _: beam.member, out or trained_folder(beam, state_dir)
         if table:
             baseline = BaselineStore(state_dir, beam).current()
-            measured = read_labelled(table, beam, baseline, family.coverage.reach)
+            measured = read_labelled(table, beam, baseline)
         is_found = out.resolve() == Path(beam.bundle or trained_folder(beam, state_dir)).resolve()
     elif table:
         raise click.UsageError("--table needs --config, which describes the beam")
     else:
-        family, is_found = any_uniform_beam(supports or "clamped-free"), False
-        out = out or Path("bundle")
+        out, is_found = out or Path("bundle"), False
 
     check_destination(out)
     log = options.progress()
-    export_models(train_models(family, seed, effort, log, measured), family, out, seed, log)
+    build_bundle(partial(draw_cases, family), out, seed, effort, log, measured)
     if is_found:
         click.echo(f"The bundle is in {out}. A running daemon uses it after a restart.")
     else:

@@ -6,22 +6,22 @@ import numpy as np
 
 from modeshift.arrays import Floats
 from modeshift_trainer.backend import silenced, tf
-from modeshift_trainer.lcnr.network import convolutional
 
 Precision = Literal["float32", "float16", "int16x8", "int8"]
 
 
-def quantise(network: Any, precision: Precision, typical_inputs: Floats) -> bytes:
-    """Inputs and outputs stay float32. `typical_inputs` set the ranges of integer tensors."""
-    one_row = convolutional(batch=1)
-    one_row.set_weights(network.get_weights())
-    converter = tf.lite.TFLiteConverter.from_keras_model(one_row)
+def quantise(network: Any, precision: Precision, typical_inputs: Floats | None = None) -> bytes:
+    """`network` has a fixed batch. Inputs and outputs stay float32.
+
+    Integer formats need `typical_inputs`, a batch each, to set the ranges of their tensors.
+    """
+    converter = tf.lite.TFLiteConverter.from_keras_model(network)
     if precision != "float32":
         converter.optimizations = [tf.lite.Optimize.DEFAULT]
     if precision == "float16":
         converter.target_spec.supported_types = [tf.float16]
     elif precision != "float32":
-        rows = typical_inputs[:1000, None].astype(np.float32)
+        rows = np.asarray(typical_inputs, np.float32)
         converter.representative_dataset = lambda: ([row] for row in rows)
         operators = tf.lite.OpsSet
         converter.target_spec.supported_ops = [

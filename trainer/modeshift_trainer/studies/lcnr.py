@@ -9,15 +9,14 @@ from modeshift.arrays import MODES, Floats
 from modeshift.physics.compliance import severity_of
 from modeshift.physics.first_order import first_order_rfs
 from modeshift_trainer.backend import Tensor, tf
-from modeshift_trainer.family import PAPER_BEAM
-from modeshift_trainer.lcnr.axioms import Axiom, Batch, MatchesLabel
-from modeshift_trainer.lcnr.network import convolutional, dense
-from modeshift_trainer.lcnr.training import Epoch, train_network
+from modeshift_trainer.lcnr.training import Epoch
 from modeshift_trainer.logic import DISTANCES
+from modeshift_trainer.members import PAPER_BEAM
 from modeshift_trainer.plots import draw_lines, panels
-from modeshift_trainer.scenarios import (
+from modeshift_trainer.studies.paper.axioms import Axiom, Batch, MatchesLabel
+from modeshift_trainer.studies.paper.network import convolutional, dense, train_network
+from modeshift_trainer.studies.paper.scenarios import (
     Scenarios,
-    Variability,
     compliance_at,
     joined,
     labelled,
@@ -25,6 +24,7 @@ from modeshift_trainer.scenarios import (
 )
 from modeshift_trainer.studies.study import MM, REPEATS, Study, with_range
 from modeshift_trainer.tables import markdown_table
+from modeshift_trainer.variability import Variability
 
 _SCENARIOS = 36_573
 _CLAMP_DEPTHS = (0.0, 0.10, 0.133, 0.167, 0.20)
@@ -51,14 +51,14 @@ def _paper_recipe(count: int, rng: np.random.Generator) -> Scenarios:
     positions, depths = rng.uniform(0.002, 0.998, count), rng.uniform(0.04, 0.64, count)
     compliances = compliance_at(PAPER_BEAM, [depths, rng.choice(_CLAMP_DEPTHS, count)])
     rfs = first_order_rfs(PAPER_BEAM, positions, *severity_of(compliances))
-    return labelled(PAPER_BEAM, 1.0, rfs, positions, depths)
+    return labelled(PAPER_BEAM, rfs, positions, depths)
 
 
 def _unlike_training(rng: np.random.Generator) -> Scenarios:
     """The depth and places of the paper's FEM set, by the spring model with model error."""
     variability = Variability(noise=(1e-5, 1e-5), clamp=2 / 3)
     places, depths = rng.uniform(0.056, 0.946, (5, 200)), np.full(200, 0.2)
-    return joined([simulate(PAPER_BEAM, 1.0, at, depths, variability, rng)[0] for at in places])
+    return joined([simulate(PAPER_BEAM, at, depths, variability, rng)[0] for at in places])
 
 
 def _least_squares(batch: Batch) -> Tensor:

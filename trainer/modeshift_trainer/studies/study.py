@@ -6,11 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from modeshift_trainer.family import PAPER_BEAM, any_uniform_beam, one_beam
-from modeshift_trainer.scenarios import scaled_count
+from modeshift_trainer.members import PAPER_BEAM
+from modeshift_trainer.variability import scaled_count
 
-CANTILEVERS = any_uniform_beam("clamped-free")
-PAPER = one_beam(PAPER_BEAM)
 MM = PAPER_BEAM.length_mm
 """Errors over the length are quoted as millimetres of this beam."""
 

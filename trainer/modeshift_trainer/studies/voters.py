@@ -6,21 +6,20 @@ import numpy as np
 from sklearn.metrics import auc, confusion_matrix, roc_curve
 
 from modeshift.diagnosis.report import DamageClass
-from modeshift_trainer.pipeline import STATES
 from modeshift_trainer.plots import draw_matrix, panels
-from modeshift_trainer.scenarios import CLASS_TEST, draw_states
-from modeshift_trainer.studies.study import CANTILEVERS, Study
+from modeshift_trainer.studies.paper.scenarios import CLASS_TEST, STATES, draw_states
+from modeshift_trainer.studies.paper.voters import fit_voters, hard_vote
+from modeshift_trainer.studies.study import Study
 from modeshift_trainer.tables import markdown_table
-from modeshift_trainer.voters import fit_voters, hard_vote
 
 _CLASSES = get_args(DamageClass)
 
 
 def run(study: Study) -> str:
     rng = study.rng()
-    train = draw_states(CANTILEVERS, STATES, study.scaled(120_000), rng)
-    validation = draw_states(CANTILEVERS, STATES, study.scaled(3000), rng)
-    test = draw_states(CANTILEVERS, CLASS_TEST, study.scaled(20_000), rng)
+    train = draw_states(STATES, study.scaled(120_000), rng)
+    validation = draw_states(STATES, study.scaled(3000), rng)
+    test = draw_states(CLASS_TEST, study.scaled(20_000), rng)
     vote, inputs = fit_voters(train, validation, study.seed), test.voter_inputs
     shares = {name: voter.predict_proba(inputs) for name, voter in vote.named_estimators_.items()}
     weights = dict(zip(shares, vote.weights, strict=True))

@@ -2,18 +2,21 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Any
 
 import numpy as np
 from msgspec import Struct
 
 from modeshift.adapters.bundles.interpreter import Model
 from modeshift.adapters.bundles.manifest import MANIFEST, Bundle, read_bundle
-from modeshift.arrays import Floats
 from modeshift.beam import Beam
-from modeshift.diagnosis.features import Features, decode_cracks
+from modeshift.diagnosis.evidence import rfs_of
+from modeshift.diagnosis.features import PLACES, SUMMARY, Places, Sight, crack_from, places_of
 from modeshift.diagnosis.models import Models, Proposal, Proposals
+from modeshift.diagnosis.patterns import CRACK
+from modeshift.diagnosis.uniform_features import Features, decode_cracks
 from modeshift.errors import BundleError
+from modeshift.physics.compliance import compliance_of
 from modeshift.physics.grid import cells_of
 from modeshift.physics.member import Member, Supports
 
@@ -24,15 +27,20 @@ NEGLIGIBLE_MASS = 0.005
 """Attached mass, over the beam's own, that leaves the mode shapes as good as unchanged."""
 
 
-class Coverage(Struct, frozen=True):
-    """The beams that a bundle was trained for."""
+class AnyMember(Struct, frozen=True, tag_field="features", tag=2):
+    """The models of this bundle are shown the member's own patterns with each reading."""
+
+    def mismatch(self, beam: Member) -> str | None:
+        return None
+
+
+class UniformBeams(Struct, frozen=True, tag_field="features", tag=1):
+    """The beams that a bundle of format 1 was trained for."""
 
     supports: Supports
     slenderness: tuple[float, float]
     """Least and greatest radius of gyration over length."""
     point_masses: list[tuple[float, float]]
-    features: Literal[1]
-    """Version of the inputs and outputs in `diagnosis.features`."""
 
     @property
     def reach(self) -> float:
@@ -56,28 +64,48 @@ class Coverage(Struct, frozen=True):
         return None if alike else "it is for other attached masses"
 
 
-class BeamModels:
-    """The LCNR, the ensemble and the soft vote, bound to one beam."""
+BeamBundle = Bundle[AnyMember | UniformBeams]
 
-    def __init__(
-        self, beam: Member, reach: float, lcnr: Model, ensemble: Model, voters: Model
-    ) -> None:
+
+class MemberModels:
+    """The LCNR, which runs along the member, and the trees, which weigh a few places on it."""
+
+    def __init__(self, lcnr: Model, ensemble: Model) -> None:
+        self._lcnr, self._ensemble = lcnr, ensemble
+
+    def propose(self, sight: Sight) -> Proposals:
+        return self.answer(places_of(sight), sight.patterns.largest.item(CRACK))
+
+    def answer(self, places: Places, largest: float) -> Proposals:
+        """`largest` is the compliance by which the sizes in `places` are scaled."""
+        rows, candidates, is_symmetric = places
+        votes = self._ensemble(rows[candidates, :SUMMARY])
+        # The trees learn no correction at a wrong place, which dilutes the mean of their leaves.
+        votes[:, 1:] /= np.maximum(votes[:, :1], 0.1)
+        lcnr, ensemble = (
+            Proposal(min(position, 1 - position) if is_symmetric else position, size * largest)
+            for position, size in (
+                crack_from(rows, range(PLACES), self._lcnr(rows)),
+                crack_from(rows, candidates, votes),
+            )
+        )
+        return Proposals(lcnr, ensemble, is_symmetric)
+
+
+class UniformModels:
+    """Those of a bundle of format 1, which see the shifts alone."""
+
+    def __init__(self, beam: Member, reach: float, lcnr: Model, ensemble: Model) -> None:
         self._beam, self._reach = beam, reach
-        self._lcnr, self._ensemble, self._voters = lcnr, ensemble, voters
+        self._lcnr, self._ensemble = lcnr, ensemble
 
-    @classmethod
-    def of(cls, beam: Member, bundle: Bundle[Coverage]) -> "BeamModels":
-        models = map(bundle.model, ("lcnr", "ensemble", "voters"))
-        return cls(beam, bundle.manifest.details.reach, *models)
-
-    def propose(self, rfs: Floats) -> Proposals:
+    def propose(self, sight: Sight) -> Proposals:
+        rfs = np.where(sight.seen, rfs_of(sight.drops), np.nan)
         inputs, spread = self._features.for_regressors(rfs[None])
         outputs = np.concatenate([self._lcnr(inputs), self._ensemble(inputs)])
         positions, severities = decode_cracks(outputs, spread, self._reach)
-        return Proposals(*map(Proposal, positions.tolist(), severities.tolist()))
-
-    def classify(self, rfs: Floats) -> Floats:
-        return self._voters(self._features.for_voters(rfs[None]))[0]
+        lcnr, ensemble = map(Proposal, positions.tolist(), compliance_of(severities).tolist())
+        return Proposals(lcnr, ensemble, self._reach < 1)
 
     @cached_property
     def _features(self) -> Features:
@@ -89,26 +117,34 @@ def trained_folder(beam: Beam, state_dir: Path) -> Path:
     return state_dir / "bundles" / beam.name
 
 
-def bundle_for(beam: Beam, state_dir: Path | None) -> Bundle[Coverage] | None:
-    """The configured bundle, else the beam's own, else the shipped one, if it covers the beam."""
+def read_beam_bundle(folder: Path) -> BeamBundle:
+    details: Any = AnyMember | UniformBeams
+    return read_bundle(folder, KIND, details)
+
+
+def bundle_for(beam: Beam, state_dir: Path | None) -> BeamBundle:
+    """The configured bundle, else the beam's own if it still fits, else the shipped one."""
     if beam.bundle:
-        bundle = read_bundle(Path(beam.bundle), KIND, Coverage)
+        bundle = read_beam_bundle(Path(beam.bundle))
         if reason := bundle.manifest.details.mismatch(beam.member):
             raise BundleError(
                 f"{beam.bundle}: the bundle does not fit {beam.name}: {reason}; "
                 "remove the `bundle` key or run modeshift-train --config"
             )
         return bundle
-    own = [trained_folder(beam, state_dir)] if state_dir else []
-    for folder in [*own, SHIPPED / beam.member.supports]:
-        if not (folder / MANIFEST).exists():
-            continue
-        bundle = read_bundle(folder, KIND, Coverage)
+    if state_dir and (trained_folder(beam, state_dir) / MANIFEST).exists():
+        bundle = read_beam_bundle(trained_folder(beam, state_dir))
         if bundle.manifest.details.mismatch(beam.member) is None:
             return bundle
-    return None
+    return read_beam_bundle(SHIPPED / KIND)
 
 
-def models_for(beam: Beam, state_dir: Path | None) -> Models | None:
-    bundle = bundle_for(beam, state_dir)
-    return BeamModels.of(beam.member, bundle) if bundle else None
+def models_in(bundle: BeamBundle, member: Member) -> Models:
+    details, models = bundle.manifest.details, (bundle.model("lcnr"), bundle.model("ensemble"))
+    if isinstance(details, UniformBeams):
+        return UniformModels(member, details.reach, *models)
+    return MemberModels(*models)
+
+
+def models_for(beam: Beam, state_dir: Path | None) -> Models:
+    return models_in(bundle_for(beam, state_dir), beam.member)

@@ -12,7 +12,8 @@ from modeshift.adapters.bundles.interpreter import Model
 from modeshift.errors import BundleError
 
 MANIFEST = "manifest.json"
-FORMAT = 1
+FORMAT = 2
+"""The newest. It differs from the first only in the `details` of a beam's bundle."""
 MAX_FILE_BYTES = 64_000_000
 
 Details = TypeVar("Details")
@@ -57,10 +58,10 @@ def read_manifest(folder: Path, kind: str, details: type[Details]) -> Manifest[D
     content = _read(path)
     try:
         header = msgspec.json.decode(content, type=Header)
-        if header.format != FORMAT:
+        if not 1 <= header.format <= FORMAT:
             raise BundleError(
-                f"{path}: the bundle has format {header.format} and this modeshift reads {FORMAT}; "
-                "upgrade modeshift or train the bundle again"
+                f"{path}: the bundle has format {header.format} and this modeshift reads up to "
+                f"{FORMAT}; upgrade modeshift or train the bundle again"
             )
         if header.kind != kind:
             raise BundleError(f"{path}: the bundle is of kind {header.kind!r}, not {kind!r}")

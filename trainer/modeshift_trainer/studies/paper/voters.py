@@ -13,10 +13,10 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 
 from modeshift.arrays import Floats
-from modeshift_trainer.scenarios import Scenarios
+from modeshift_trainer.studies.paper.scenarios import Scenarios
 
 _MOST_ROWS = {"KNN": 2000, "SVM": 4000}
-"""These two carry their rows to the node, and visit each one for every reading."""
+"""These two keep their rows, and visit each one for every reading."""
 
 
 def fit_voters(train: Scenarios, validation: Scenarios, seed: int) -> Any:

@@ -1,4 +1,7 @@
-"""What the LCNR is asked to make true. Outputs and targets are (rows, 2): position, severity."""
+"""What the paper's LCNR is asked to make true.
+
+Outputs and targets are (rows, 2): position, severity.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from modeshift.arrays import MODES
-from modeshift.diagnosis.features import SEVERITY_SCALE
+from modeshift.diagnosis.uniform_features import SEVERITY_SCALE
 from modeshift.physics.first_order import curvature_squared
 from modeshift.physics.grid import CELLS, GRID
 from modeshift.physics.member import Member

@@ -1,0 +1,1 @@
+"""The papers' own kinds of model, on uniform cantilevers. Only the studies train them."""
