@@ -30,8 +30,7 @@ def fit_pair(weighed: Weighed, kind: int, evidence: Evidence, patterns: Patterns
     assert weighed.tables is not None
     row = FIRST["crack" if kind == CRACK else "mass"] + 1
     drops, seen = evidence.shifts.drops, evidence.shifts.seen
-    precision = weighed.precisions[row]
-    whiten = np.linalg.cholesky(precision)
+    whiten = np.linalg.inv(np.linalg.cholesky(weighed.covariances[row])).T
     table = weighed.tables[kind, :, ::_STRIDE]
     points = _starts(whiten.T @ table, drops @ whiten, patterns.largest[kind])
     if not len(points):
