@@ -6,11 +6,15 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
+from modeshift.adapters.bundles.beam_models import KIND, SHIPPED, read_beam_bundle
 from modeshift.physics.member import Member
 from modeshift.physics.modes import Modes
 from modeshift.physics.shifts import cracked_frequencies_hz
 from modeshift_bridge.simulator import frequency_line
+from modeshift_trainer import pipeline
 from modeshift_trainer.cli import main
+from modeshift_trainer.lcnr.network import along_the_member, for_one_reading
+from modeshift_trainer.lcnr.quantise import quantise
 from tests.support.commands import CONFIG, Commands
 
 BEAM = Member(length_mm=1000, width_mm=50, thickness_mm=5, material="steel", tip_mass_g=100)
@@ -26,7 +30,7 @@ def train(*arguments):
 def labelled_table(folder, header=HEADER + ",position_mm,depth_mm", last=INTACT + ",,"):
     rows = [[*cracked_frequencies_hz(BEAM, [crack]), *crack] for crack in CRACKS]
     path = folder / "labelled.csv"
-    path.write_text("\n".join([header, *(",".join(map(str, row)) for row in rows), last]))
+    path.write_text("\n".join([header, *(",".join(map(str, row)) for row in rows), last, ""]))
     return path
 
 
@@ -64,8 +68,13 @@ def test_a_beams_own_bundle_is_trained_verified_and_used_by_the_daemon(
         assert answer["position_mm"] == pytest.approx(330, abs=10)
 
 
-def test_the_gate_keeps_an_undertrained_bundle_from_being_written(cli):
-    result = train("--config", cli.config, "--effort", 0.001)
+def test_the_gate_keeps_an_untrained_network_from_being_written(cli, monkeypatch):
+    files = {
+        "lcnr": quantise(for_one_reading(along_the_member()), "float32"),
+        "ensemble": read_beam_bundle(SHIPPED / KIND).model("ensemble").content,
+    }
+    monkeypatch.setattr(pipeline, "train_models", lambda *_: pipeline.Trained(files, {}))
+    result = train("--config", cli.config)
     assert result.exit_code == 2
     assert "no bundle was written" in result.stderr.splitlines()[-1]
     assert not (cli.folder / "state/bundles").exists()
