@@ -2,7 +2,8 @@
 
 import textwrap
 
-from modeshift.diagnosis.report import Report
+from modeshift.diagnosis.growth_words import change_in_words, outlook_in_words, rate_in_words
+from modeshift.diagnosis.report import Growth, Report
 from modeshift.physics.member import Member
 
 _WIDTH = 61
@@ -24,15 +25,19 @@ def describe(report: Report, beam: Member) -> str:
         if crack.arc_interval_mm:
             line += ", arc {} mm ({} to {})".format(crack.arc_mm, *crack.arc_interval_mm)
         lines.append(f"{line}, severity {crack.severity:.4f}")
+        if crack.growth and crack.growth.days_left:
+            lines.append(_growth(crack.growth))
     if report.models.lcnr and report.models.ensemble:
         lines.append(
             f"the LCNR proposed {report.models.lcnr.position_mm:.1f} mm, "
             f"the ensemble {report.models.ensemble.position_mm:.1f} mm"
         )
-    if report.growth and report.growth.depth_mm_per_day is not None:
-        growth = report.growth
-        lines.append(f"depth {growth.depth_change_mm:+.2f} mm since {growth.since:%Y-%m-%d}")
     return "\n    ".join([heading, *lines])
+
+
+def _growth(growth: Growth) -> str:
+    parts = change_in_words(growth), rate_in_words(growth), outlook_in_words(growth)
+    return "  " + ", ".join(filter(None, parts))
 
 
 def _picture(report: Report, beam: Member) -> list[str]:

@@ -109,7 +109,7 @@ def crack_in_words(crack: Crack, member: Member) -> str:
     if crack.other_positions_mm:
         where += f" (or at {', '.join(f'{x:.0f}' for x in crack.other_positions_mm)} mm)"
     if crack.depth_mm is not None:
-        return f"{where}, about {_figure(crack.depth_mm)} mm deep"
+        return f"{where}, about {figure(crack.depth_mm)} mm deep"
     if crack.arc_mm is None:
         return f"{where}, through roughly {crack.section_loss:.0%} of the section"
     if crack.angle_deg is None:
@@ -122,10 +122,10 @@ def crack_in_words(crack: Crack, member: Member) -> str:
 
 def size_in_words(size: Size) -> str:
     if size.arc_mm is not None:
-        return f"{_figure(size.arc_mm)} mm long"
+        return f"{figure(size.arc_mm)} mm long"
     if size.depth_mm is not None:
-        return f"{_figure(size.depth_mm)} mm deep"
-    return f"of severity {_figure(size.severity)}"
+        return f"{figure(size.depth_mm)} mm deep"
+    return f"of severity {figure(size.severity)}"
 
 
 def _cause(cause: Cause, masses: list[AddedMass]) -> str:
@@ -133,11 +133,11 @@ def _cause(cause: Cause, masses: list[AddedMass]) -> str:
         return CAUSE_WORDS[cause]
     return " and ".join(
         f"{'an added' if mass.mass_g >= 0 else 'a lost'} mass of about "
-        f"{_figure(abs(mass.mass_g))} g near {mass.position_mm:.0f} mm"
+        f"{figure(abs(mass.mass_g))} g near {mass.position_mm:.0f} mm"
         for mass in masses
     )
 
 
-def _figure(value: float) -> str:
+def figure(value: float) -> str:
     """Two significant figures, never with an exponent."""
     return f"{float(f'{value:.2g}'):,f}".rstrip("0").rstrip(".")

@@ -16,10 +16,11 @@ from modeshift.diagnosis.calibration import LEAST_SCATTER
 from modeshift.diagnosis.causes import Circumstances
 from modeshift.diagnosis.diagnose import Diagnoser
 from modeshift.diagnosis.evidence import Evidence, Shifts, in_planes
+from modeshift.diagnosis.growth_words import growth_in_words
 from modeshift.diagnosis.instruments import Meter, Thermometer, believable, thermometer_problem
 from modeshift.diagnosis.learning import LEAST_STEP_HOURS, with_day
 from modeshift.diagnosis.lessons import BLOCK_READINGS, Lessons
-from modeshift.diagnosis.patience import AGREEING_READINGS, Patience
+from modeshift.diagnosis.patience import Patience
 from modeshift.diagnosis.pool import MOST_READINGS, Pools, StoredPool
 from modeshift.diagnosis.report import ALARMING, Report, State
 from modeshift.diagnosis.sizing import sighting
@@ -141,7 +142,8 @@ class Monitor:
             report = replace(report, alarm=True)
         self._learn(measured if shifts.temperature_c is not None else shifts, news, circumstances)
         self._compare_thermometer(measured, news)
-        return self._with_growth(report, verdict, shifts, evidence.shifts)
+        is_timed = reading.time is not None or elapsed_s is not None
+        return self._with_growth(report, verdict, shifts, evidence, is_timed)
 
     def _fitting(self, memory: Memory | None) -> Memory:
         """A copy of as much of `memory` as applies to the baseline in force."""
@@ -149,15 +151,8 @@ class Monitor:
         stamp, carried = (baseline.time, baseline.carried) if baseline else (None, None)
         if memory is None:
             first = self.alarm and self.alarm.first
-            tracks = (
-                [growth.Track(first.position_mm, first.time, 0.0, first.depth_mm)] if first else []
-            )
-            return Memory(
-                baseline=stamp,
-                known=carried,
-                tracks=tracks,
-                last_time=first.time if first else None,
-            )
+            tracks = [growth.Track(first.position_mm, first.time, first.depth_mm)] if first else []
+            return Memory(baseline=stamp, known=carried, tracks=tracks)
         memory = msgspec.json.decode(msgspec.json.encode(memory), type=Memory)
         if memory.baseline == stamp:
             return memory
@@ -302,18 +297,20 @@ class Monitor:
             thermometer.compare(float(weights @ measured.drops), sigma_k, self._memory.hours)
 
     def _with_growth(
-        self, report: Report, verdict: Verdict, newest: Shifts, pooled: Shifts
+        self, report: Report, verdict: Verdict, newest: Shifts, evidence: Evidence, is_timed: bool
     ) -> Report:
-        """Follow the cracks that several readings agree on, or that are followed already."""
-        memory = self._memory
-        if not report.cracks or not (pooled.readings >= AGREEING_READINGS or memory.tracks):
+        memory, beam = self._memory, self._diagnoser.beam
+        if not report.cracks and not memory.tracks:
             return report
-        member = self._reference.member
         sightings = [
-            sighting(crack, fitted, newest, pooled, member)
+            sighting(crack, fitted, newest, evidence, beam.member)
             for crack, fitted in zip(report.cracks, verdict.cracks, strict=True)
         ]
         memory.tracks, cracks = growth.follow(
-            memory.tracks, sightings, memory.hours / 24, report.time, self._diagnoser.beam
+            memory.tracks, sightings, memory.hours / 24, report.time, beam
         )
-        return replace(report, cracks=cracks, growth=growth.most_urgent(cracks))
+        if (urgent := growth.most_urgent(cracks)) is None:
+            return report
+        outlook = growth_in_words(urgent, len(cracks) > 1, is_timed)
+        explanation = f"{report.explanation} {outlook}".rstrip()
+        return replace(report, cracks=cracks, growth=urgent.growth, explanation=explanation)

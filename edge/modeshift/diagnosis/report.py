@@ -24,9 +24,10 @@ class Growth(Struct, frozen=True):
     first_depth_mm: float | None
     depth_change_mm: float | None
     depth_mm_per_day: float | None
-    """The rate now."""
+    """The rate now; zero if no growth can be shown, and null until a day has told."""
     days_left: tuple[float, float | None] | None = None
-    """95 % interval to the critical size; no upper end where growth cannot be shown."""
+    """95 % interval to the critical size; no upper end where growth cannot be shown.
+    Both ends are zero past that size."""
     critical_depth_mm: float | None = None
     first_arc_mm: float | None = None
     arc_change_mm: float | None = None

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from modeshift.arrays import MODES, Flags, Floats
-from modeshift.diagnosis.evidence import Reference, Shifts
+from modeshift.diagnosis.evidence import Evidence, Reference, Shifts
 from modeshift.diagnosis.fit import FittedCrack
 from modeshift.diagnosis.growth import Sighting
 from modeshift.diagnosis.report import Crack, DamageClass, Size
@@ -66,14 +66,16 @@ def damage_class(crack: Crack, member: Member) -> DamageClass:
 
 
 def sighting(
-    crack: Crack, fitted: FittedCrack, newest: Shifts, pooled: Shifts, member: Member
+    crack: Crack, fitted: FittedCrack, newest: Shifts, evidence: Evidence, member: Member
 ) -> Sighting:
-    gains = fitted.gains * newest.seen
+    gains, pooled = fitted.gains * newest.seen, evidence.shifts
     compliance = max(fitted.compliance + float(gains @ (newest.drops - pooled.drops)), 0.0)
     sigma = math.sqrt(gains @ newest.noise @ gains)
     bounds = [compliance, max(compliance - sigma, 0.0), compliance + sigma]
     size_mm, low_mm, high_mm = crack_spring(member, fitted.position).size_mm(bounds).tolist()
-    return Sighting(crack, size_mm, (high_mm - low_mm) / 2)
+    slow = math.sqrt(max(float(gains @ (evidence.covariance - pooled.noise) @ gains), 0.0))
+    sigma_mm = (high_mm - low_mm) / 2
+    return Sighting(crack, size_mm, sigma_mm, sigma_mm * slow / max(sigma, 1e-12))
 
 
 def least_compliances(reference: Reference, covariance: Floats, seen: Flags) -> Floats:
