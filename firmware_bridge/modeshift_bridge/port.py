@@ -1,6 +1,8 @@
-"""A serial port, read in bulk through pyserial's portable calls."""
+"""A serial port, read in bulk on any system that pyserial supports."""
 
+import ctypes
 import errno
+import sys
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -19,6 +21,10 @@ _CHUNK_BYTES = 4000
 _NAP_S = 0.005
 _MISSING = "no such port; check the cable, and list ports with modeshift probe"
 _DENIED = "permission denied; add this user to the group dialout"
+
+# Python's own reads let go of the interpreter. Beside a busy thread each then waits to get it back,
+# and a round of 64 ports takes longer than their buffers last. A call through PyDLL keeps it.
+_READ = ctypes.PyDLL(None).read if sys.platform == "linux" else None
 
 
 class PortError(ModeshiftError):
@@ -42,6 +48,7 @@ class Port:
         if hasattr(self._serial, "set_buffer_size"):  # Windows buffers only 4 kB unless asked
             self._serial.set_buffer_size(rx_size=MAX_READ_BYTES)
         self._device = _device(path)
+        self._chunk = ctypes.create_string_buffer(4096)
 
     def read(self, timeout_s: float = 0.0) -> bytes:
         """All that has arrived, up to about `MAX_READ_BYTES`, waiting for the first byte only."""
@@ -70,13 +77,18 @@ class Port:
         data = b""
         try:
             while len(data) < MAX_READ_BYTES:
-                data += (more := self._serial.read(MAX_READ_BYTES))
+                data += (more := self._read_chunk())
                 if len(more) < _CHUNK_BYTES:
                     break
         except OSError as error:
             if not data:  # otherwise the next read fails in the same way
                 raise self._unplugged() from error
         return data
+
+    def _read_chunk(self) -> bytes:
+        if _READ and (count := _READ(self.fileno(), self._chunk, len(self._chunk))) > 0:
+            return self._chunk.raw[:count]
+        return self._serial.read(MAX_READ_BYTES)  # it also tells an empty port from a lost one
 
     def _unplugged(self) -> PortError:
         return PortError(f"{self.path}: the sensor was unplugged")

@@ -141,6 +141,8 @@ class Daemon:
             log.exception("unexpected error; carrying on")
 
     def _judge(self, batch: Batch) -> None:
+        if batch.feed.beam.sensor.input == "samples":
+            self._listener.let_catch_up()
         try:
             reports = self._stations[batch.feed].judge(batch)
         finally:

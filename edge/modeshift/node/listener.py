@@ -30,6 +30,7 @@ REOPEN_AFTER_S = 60.0
 _BATCH_ITEMS = 32
 _WAITING_BATCHES = 2
 _BACKLOG_BYTES = 8192
+_CATCH_UP_S = 0.1
 
 
 class Batch(NamedTuple):
@@ -154,12 +155,22 @@ class Listener:
         self._streams = [feed for feed in feeds if feed.beam.sensor.input == "samples"]
         self._lines = [feed for feed in feeds if feed not in self._streams]
         self._drain_s = 0.0
+        self._is_behind = False
+        self._resting = threading.Event()
         self._stopping = threading.Event()
         self._bell = Bell()
         self._thread = threading.Thread(target=self._run, name="listener", daemon=True)
 
     def start(self) -> None:
         self._thread.start()
+
+    def let_catch_up(self) -> None:
+        """Call before each long computation.
+
+        While another thread computes, every read waits for the interpreter. The ports' buffers
+        outlast one recording's analysis, but not that of all sensors' taps in a row.
+        """
+        self._resting.wait(_CATCH_UP_S)
 
     def release(self, batch: Batch) -> None:
         batch.feed.room.release()
@@ -174,6 +185,7 @@ class Listener:
         self._bell.ring()
         if self._thread.is_alive():
             self._thread.join()
+        self._resting.set()
         for feed in self._feeds:
             feed.must_close, feed.state = True, "stopped"
             feed.decode()
@@ -192,6 +204,8 @@ class Listener:
     def _serve(self) -> None:
         for feed in self._wait():
             feed.drain()
+        if self._is_behind:
+            self._drain_streams()
         for feed in self._feeds:
             # However long all the decoding takes, no stream's port is left to overflow.
             if time.monotonic() >= self._drain_s:
@@ -203,14 +217,17 @@ class Listener:
     def _wait(self) -> list[Feed]:
         """Until the streams are due, or lines arrive. Returns the feeds that have some."""
         ports = {f.sensor.port.fileno(): f for f in self._lines if f.sensor and not f.decoded}
-        timeout_s = max(0.0, self._drain_s - time.monotonic())
+        timeout_s = 0.0 if self._is_behind else max(0.0, self._drain_s - time.monotonic())
+        if timeout_s:
+            self._resting.set()
         readable, _, _ = select.select([self._bell.fileno(), *ports], [], [], timeout_s)
+        self._resting.clear()
         if self._bell.fileno() in readable:
             self._bell.clear()
         return [feed for port, feed in ports.items() if port in readable]
 
     def _drain_streams(self) -> None:
-        began_s = time.monotonic()
-        most = max((feed.drain() for feed in self._streams), default=0)
-        pause_s = DRAIN_S if self._streams else GATHER_S / 5
-        self._drain_s = began_s + (0.0 if most >= _BACKLOG_BYTES else pause_s)
+        due_s = time.monotonic() + (DRAIN_S if self._streams else GATHER_S / 5)
+        self._is_behind = max((feed.drain() for feed in self._streams), default=0) >= _BACKLOG_BYTES
+        # Even if draining has become slow, decoding gets its turn.
+        self._drain_s = max(due_s, time.monotonic() + DRAIN_S / 2)

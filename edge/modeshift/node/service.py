@@ -19,8 +19,8 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 def tune_process() -> None:
     """Call before any thread starts."""
-    # The listener waits for the interpreter after every read, while the other ports' buffers fill.
-    sys.setswitchinterval(0.0001)
+    # The listener waits this long for the interpreter time and again, while the ports' buffers fill.
+    sys.setswitchinterval(0.001)
     # glibc would give each thread a heap of its own, and grow recordings inside those heaps,
     # which then keep their peak size. Other C libraries have no such call.
     if mallopt := getattr(_LIBC, "mallopt", None):
