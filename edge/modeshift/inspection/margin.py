@@ -1,52 +1,47 @@
-"""How far a crack in a bent beam is from the depth at which it runs."""
+"""How far a crack in a bent member is from the size at which it runs."""
 
 import math
 from dataclasses import dataclass
 
 from modeshift.errors import InputError
-from modeshift.physics.compliance import DEEPEST, bending_factor
-from modeshift.physics.plate import crack_length_mm, stress_intensity
+from modeshift.physics.fracture import fracture_size_mm, stress_intensity
+from modeshift.physics.section import Section
 
-ROOT_MM_PER_ROOT_M = math.sqrt(1000)
+
+@dataclass(frozen=True)
+class Load:
+    stress_mpa: float
+    """In bending, at the surface of the intact section."""
+    toughness_mpa_sqrt_m: float
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.stress_mpa < math.inf:
+            raise InputError(f"the bending stress must be 0 MPa or more, not {self.stress_mpa:g}")
+        if not 0 < self.toughness_mpa_sqrt_m < math.inf:
+            raise InputError(
+                f"the toughness must be above 0 MPa sqrt(m), not {self.toughness_mpa_sqrt_m:g}"
+            )
 
 
 @dataclass(frozen=True)
 class Margin:
     k_mpa_sqrt_m: float
-    critical_depth_mm: float | None
-    """Where K reaches the toughness; None if it does not by `DEEPEST` of the thickness."""
+    critical_mm: float | None
+    """Where K reaches the toughness; None if it does not within the formulas' range."""
     margin_mm: float | None
-    """Critical depth less the depth, so negative past it; None with no critical depth."""
+    """That size less the crack's, so negative past it."""
+
+    @property
+    def is_past(self) -> bool:
+        return self.margin_mm is not None and self.margin_mm <= 0
 
 
-def fracture_margin(
-    depth_mm: float, thickness_mm: float, bending_stress_mpa: float, toughness_mpa_sqrt_m: float
-) -> Margin:
-    """For a straight edge crack across a rectangular section, on the side in tension.
-
-    The stress is the intact section's, at its surface. Yielding and fatigue are not judged.
-    """
-    if not 0 <= depth_mm < thickness_mm < math.inf:
-        raise InputError(
-            f"a crack {depth_mm:g} mm deep does not fit a thickness of {thickness_mm:g} mm"
-        )
-    if not 0 <= bending_stress_mpa < math.inf:
-        raise InputError(f"the bending stress must be 0 MPa or more, not {bending_stress_mpa:g}")
-    if not 0 < toughness_mpa_sqrt_m < math.inf:
-        raise InputError(f"the toughness must be above 0 MPa sqrt(m), not {toughness_mpa_sqrt_m:g}")
-
-    deepest_mm = max(DEEPEST * thickness_mm, depth_mm)
-    k, greatest = (
-        stress_intensity(bending_factor, [depth_mm, deepest_mm], thickness_mm, bending_stress_mpa)
-        / ROOT_MM_PER_ROOT_M
-    ).tolist()
-    if greatest < toughness_mpa_sqrt_m:
-        return Margin(k, None, None)
-    critical_mm = crack_length_mm(
-        bending_factor,
-        toughness_mpa_sqrt_m * ROOT_MM_PER_ROOT_M,
-        thickness_mm,
-        bending_stress_mpa,
-        longest=deepest_mm / thickness_mm,
-    ).item()
-    return Margin(k, critical_mm, critical_mm - depth_mm)
+def fracture_margin(section: Section, size_mm: float, load: Load) -> Margin:
+    """The size is a depth, or in a tube an arc. Yielding and fatigue are not judged."""
+    if not 0 <= size_mm < section.height * (math.pi if section.shape == "tube" else 1):
+        raise InputError(f"a crack of {size_mm:g} mm does not fit the section as it is configured")
+    k = float(stress_intensity(section, size_mm, load.stress_mpa))
+    critical_mm = fracture_size_mm(section, load.stress_mpa, load.toughness_mpa_sqrt_m)
+    if critical_mm is None and k >= load.toughness_mpa_sqrt_m:
+        critical_mm = size_mm
+    return Margin(k, critical_mm, None if critical_mm is None else critical_mm - size_mm)
