@@ -19,7 +19,7 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 def tune_process() -> None:
     """Call before any thread starts."""
-    # The listener waits this long for the interpreter time and again, while the ports' buffers fill.
+    # The listener may wait this long for the interpreter, while the ports' buffers fill.
     sys.setswitchinterval(0.001)
     # glibc would give each thread a heap of its own, and grow recordings inside those heaps,
     # which then keep their peak size. Other C libraries have no such call.
