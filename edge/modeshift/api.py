@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from numpy.typing import ArrayLike
 
 from modeshift import arguments
-from modeshift.adapters.bundles.beam_models import models_for
+from modeshift.adapters.bundles.beam_models import models_for, with_runs
 from modeshift.adapters.state.baselines import BaselineStore
 from modeshift.arrays import MODES, Floats
 from modeshift.beam import Beam, validated
@@ -23,6 +23,7 @@ from modeshift.diagnosis.report import Crack, Report, Size
 from modeshift.errors import InputError
 from modeshift.measurements import Reading
 from modeshift.physics.compliance import crack_spring
+from modeshift.physics.grid import check_is_beam
 from modeshift.physics.member import Member
 from modeshift.physics.shifts import Cut, both_planes_hz
 
@@ -134,6 +135,7 @@ def calibrate_readings(
 ) -> Baseline:
     from modeshift.diagnosis import calibration, carrying
 
+    beam = with_runs(beam, state_dir)
     record, outliers = calibration.calibrate(readings, beam, datetime.now(UTC), note)
     if before is not None:
         record = carrying.with_known_damage(beam, record, before)
@@ -211,9 +213,8 @@ def modes(beam: Beam | Baseline, samples: ArrayLike, rate_hz: float) -> "ModeEst
     recording = arguments.to_recording(samples, rate_hz)
     if isinstance(beam, Baseline):
         return estimate_modes(recording, stored.expectation(beam.beam.member, beam.record))
-    return estimate_modes(
-        recording, stored.expectation(arguments.of_kind(beam, Beam, "beam").member, None)
-    )
+    member = with_runs(arguments.of_kind(beam, Beam, "beam"), None).member
+    return estimate_modes(recording, stored.expectation(member, None))
 
 
 def simulate(
@@ -233,6 +234,7 @@ def simulate(
         if isinstance(beam, Baseline)
         else arguments.of_kind(beam, Beam, "beam").member
     )
+    check_is_beam(member)
     cuts = [_cut(member, crack) for crack in cracks]
     added = [
         {"position_mm": at, "mass_g": g} for at, g in (_pair(mass, "masses", 2) for mass in masses)

@@ -1,6 +1,7 @@
 """A beam as the user describes it: a member, the sensor on it, and the limits it is held to."""
 
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, TypeVar, get_args
 
@@ -8,7 +9,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from modeshift.errors import ConfigError
-from modeshift.physics.member import MaterialName, Member, Millimetres, Supports
+from modeshift.physics.member import MaterialName, Member, Millimetres, Model, Supports
 
 T = TypeVar("T")
 
@@ -17,7 +18,7 @@ Name = Annotated[str, Meta(pattern=r"\A\w[\w.-]{0,63}\Z")]
 Text = Annotated[str, Meta(pattern=r"\A[^\x00]+\Z")]
 Input = Literal["frequencies", "samples"]
 
-_CHOICES = {"material": MaterialName, "supports": Supports, "input": Input}
+_CHOICES = {"material": MaterialName, "supports": Supports, "input": Input, "model": Model}
 
 
 class SensorSettings(Struct, frozen=True):
@@ -80,6 +81,11 @@ class Beam:
             limits=take(Limits, Limits.__struct_fields__),
             member=validated(keys, Member),
         )
+
+    def with_member(self, member: Member) -> "Beam":
+        beam = copy(self)
+        beam.__dict__.update(member=member)
+        return beam
 
 
 def validated(keys: Mapping[str, Any], kind: type[T], **options: Any) -> T:

@@ -123,6 +123,10 @@ def load_config(path: Path) -> Config:
             beams.append(_beam(keys, index))
         rest = {key: value for key, value in table.items() if key not in _Beams.__struct_fields__}
         node = validated({"state_dir": "state", **rest}, _Node, dec_hook=resolve)
+        if any(beam.member.model == "learned" for beam in beams):
+            from modeshift.adapters.bundles.beam_models import with_runs  # Slow to import.
+
+            beams = [with_runs(beam, node.state_dir) for beam in beams]
         return Config(beams=beams, path=path, **asdict(node))
     except FileNotFoundError:
         raise ConfigError(

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from modeshift.adapters.bundles.beam_models import KIND, AnyMember
+from modeshift.adapters.bundles.beam_models import KIND, Conditioned
 from modeshift.adapters.bundles.manifest import FORMAT
 from modeshift.diagnosis.features import CANDIDATES
 from modeshift_trainer.cases import Cases
@@ -88,7 +88,7 @@ def build_bundle(
     log("Running the gate")
     # The gate's cases come from a stream of their own, which training has never seen.
     scores["gate"] = pass_gate(files, draw, np.random.default_rng([seed, 1]))
-    save(Trained(files, scores), AnyMember(), folder, seed, log)
+    save(Trained(files, scores), Conditioned(), folder, seed, log)
 
 
 def save(trained: Trained, details: object, folder: Path, seed: int, log: Log) -> None:

@@ -55,6 +55,6 @@ def _picture(report: Report, beam: Member) -> list[str]:
         for other in crack.other_positions_mm:
             span[column(other)] = "?"
         span[column(crack.position_mm)] = "X"
-    near, far = (_ENDS[end] for end in beam.supports.split("-"))
+    near, far = (_ENDS[end] if beam.held_at else "" for end in beam.supports.split("-"))
     scale = " " * len(near) + "0" + f"{beam.length_mm:g} mm".rjust(_WIDTH - 1)
     return [near + "".join(span) + far[::-1], scale]

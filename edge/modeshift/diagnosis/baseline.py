@@ -11,6 +11,7 @@ from modeshift.arrays import MODES, Floats
 from modeshift.diagnosis.lessons import Lessons
 from modeshift.diagnosis.report import Crack
 from modeshift.measurements import Expected
+from modeshift.physics.learned import Learned, Runs
 from modeshift.physics.member import Member
 from modeshift.physics.modes import Modes
 from modeshift.physics.mounting import FittedMounting
@@ -119,6 +120,8 @@ class Baseline(StoredBaseline, frozen=True, kw_only=True):
 
 def expectation(member: Member, baseline: Baseline | None) -> Expected:
     """Where the modes lie: by the baseline and its fitted member, or else by the drawing."""
+    if isinstance(member, Learned):
+        return _expected_of_runs(member.runs, baseline)
     if baseline is None:
         main_hz, side_hz = (Modes(member, plane).frequencies_hz for plane in (MAIN, SIDE))
         return Expected(main_hz, side_hz, False, member.is_round)
@@ -131,3 +134,12 @@ def expectation(member: Member, baseline: Baseline | None) -> Expected:
     np.copyto(hertz[: len(measured)], measured, where=np.isfinite(measured))
     directions = None if baseline.directions is None else np.array(baseline.directions)
     return Expected(hertz[:MODES], hertz[MODES:], True, member.is_round, directions)
+
+
+def _expected_of_runs(runs: Runs, baseline: Baseline | None) -> Expected:
+    hertz, no_side = runs.frequencies_hz, np.full(MODES, np.nan)
+    if baseline is None:
+        return Expected(hertz, no_side, False)
+    hertz *= baseline.mountings[MAIN].mounting.scale
+    measured = baseline.measured_hz[:MODES]
+    return Expected(np.where(np.isfinite(measured), measured, hertz), no_side, True)

@@ -26,6 +26,7 @@ from modeshift.diagnosis.lessons import (
 from modeshift.diagnosis.matching import matched_mountings
 from modeshift.errors import InputError
 from modeshift.measurements import Reading
+from modeshift.physics.member import Member
 from modeshift.physics.mounting import fit_mounting
 
 ENOUGH_READINGS = 5
@@ -103,7 +104,7 @@ def calibrate(
         thermal = Thermal(float(reference[0]), min(celsius), max(celsius), drop_per_k, 0.0)
     directions = [reading.directions for reading in readings if reading.directions is not None]
     baseline = Baseline(
-        beam=beam.member,
+        beam=Member(**beam.member.as_keys()),
         time=time,
         note=note,
         readings=len(readings),

@@ -15,6 +15,8 @@ from modeshift.diagnosis.sizing import described
 from modeshift.errors import InputError
 from modeshift.measurements import Reading
 from modeshift.physics.compliance import compliance_of, crack_spring
+from modeshift.physics.learned import Learned
+from modeshift.physics.member import Member
 from modeshift.physics.shifts import Cut, both_planes_hz
 
 _APART_HOURS = 1e4  # Two baselines are compared as if the beam had had time to wander.
@@ -34,7 +36,7 @@ def with_known_damage(beam: Beam, new: Baseline, before: Baseline) -> Baseline:
         return new
     hertz, errors = new.per_mode("frequency_hz"), new.per_mode("error")
     for _ in range(2):  # The mounting is fitted to the frequencies without the cracks.
-        drops = _drops(new, cracks)
+        drops = _drops(beam.member, new, cracks)
         intact_hz = hertz / (1 - rfs_of(drops))
         new = replace(new, mountings=matched_mountings(beam.member, intact_hz, errors))
     modes: list[ModeBaseline | None] = [
@@ -69,8 +71,11 @@ def _cracks_shown(beam: Beam, new: Baseline, before: Baseline) -> list[Crack] | 
     return None
 
 
-def _drops(baseline: Baseline, cracks: list[Crack]) -> Floats:
-    member, cuts = baseline.beam, []
+def _drops(member: Member, baseline: Baseline, cracks: list[Crack]) -> Floats:
+    if isinstance(member, Learned):
+        places_mm, severities = np.transpose([(c.position_mm, c.severity) for c in cracks])
+        return member.runs.drops(places_mm / member.length_mm, compliance_of(severities)).sum(0)
+    cuts = []
     for crack in cracks:
         spring = crack_spring(member, crack.position_mm / member.length_mm)
         size_mm = float(spring.size_mm(compliance_of(crack.severity)))

@@ -98,12 +98,13 @@ class Reference:
             self._claimed = baseline.per_mode("estimate_sigma", 0.0) ** 2
             self._error = np.diag(baseline.per_mode("error", 0.0) ** 2)
         else:
-            self.mountings = (unknown_mounting(self.member),) * 2
-            self.hertz = np.full(2 * MODES, np.nan)
-            self.held = np.ones(2 * MODES, dtype=bool)
-            self.scatter = np.full(2 * MODES, beam.sensor.rfs_noise)
-            self._claimed = np.zeros(2 * MODES)
-            self._error = np.zeros((2 * MODES,) * 2)
+            planes = 1 if self.member.model == "learned" else 2
+            self.mountings = (unknown_mounting(self.member),) * planes
+            self.hertz = np.full(planes * MODES, np.nan)
+            self.held = np.ones(planes * MODES, dtype=bool)
+            self.scatter = np.full(planes * MODES, beam.sensor.rfs_noise)
+            self._claimed = np.zeros(planes * MODES)
+            self._error = np.zeros((planes * MODES,) * 2)
         self.width = len(self.held)
         self.has_thermometer = bool(baseline and baseline.thermal)
         self.modes_needed = (
@@ -111,6 +112,8 @@ class Reference:
         )
         """Fewest modes on which a beam is called healthy."""
         self.signatures = signatures_of(self.member, self.mountings)
+        # A mode is of no use where nothing says what a crack does to it, as in runs that lack it.
+        self.held &= self.signatures.cracks.any(axis=0)
         self._highest = _MOST_WITH_TENSION if self.member.can_hold_tension else _POSSIBLE_RATIOS[1]
         self.learn(baseline.lessons if baseline else Lessons.none((0.0, 0.0), self.width))
 

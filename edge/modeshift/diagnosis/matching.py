@@ -8,8 +8,9 @@ from msgspec.structs import replace
 from modeshift.arrays import MODES, Floats
 from modeshift.errors import InputError
 from modeshift.physics.grid import cells_of
+from modeshift.physics.learned import Learned
 from modeshift.physics.member import Member
-from modeshift.physics.modes import Modes
+from modeshift.physics.modes import Modes, Mounting
 from modeshift.physics.mounting import FittedMounting, fit_mounting, unknown_mounting
 from modeshift.physics.section import MAIN
 
@@ -20,6 +21,8 @@ _POOR_MISFIT = 0.005
 
 def matched_mountings(member: Member, hertz: Floats, errors: Floats) -> tuple[FittedMounting, ...]:
     """One for each plane of `hertz`. Raises InputError if no mounting can explain them."""
+    if isinstance(member, Learned):
+        return (_matched_to_runs(member, hertz),)
     mountings = []
     planes = zip(hertz.reshape(-1, MODES), errors.reshape(-1, MODES), strict=True)
     for plane, (own_hz, own_errors) in enumerate(planes):
@@ -41,6 +44,11 @@ def matched_mountings(member: Member, hertz: Floats, errors: Floats) -> tuple[Fi
 def findings(member: Member, mountings: tuple[FittedMounting, ...]) -> list[str]:
     """What the fit found in the main plane, in words."""
     fitted = mountings[MAIN]
+    if member.model == "learned":
+        return [
+            f"The frequencies are {fitted.mounting.scale:.3f} times the intact run's, "
+            f"give or take {fitted.misfit:.2%} from mode to mode."
+        ]
     mounting, modes = fitted.mounting, Modes(member, MAIN, fitted.mounting)
     found = []
     if member.clamps:
@@ -68,6 +76,24 @@ def findings(member: Member, mountings: tuple[FittedMounting, ...]) -> list[str]
     if fitted.misfit > _POOR_MISFIT:
         found.append("That widens every interval: describe any mass or step that is missing.")
     return found
+
+
+def _matched_to_runs(member: Learned, hertz: Floats) -> FittedMounting:
+    """All that can be fitted to the intact run is one factor on its frequencies."""
+    if len(hertz) > MODES:
+        raise InputError("a learned structure has no side plane: list its modes as its runs do")
+    run_hz = member.runs.frequencies_hz
+    logs = np.log(hertz / run_hz)
+    if np.isnan(logs).all():
+        raise InputError("the readings hold none of the modes that the runs have")
+    scale = float(np.nanmedian(logs))
+    if abs(scale) > _MOST_SCALE or np.nanmax(np.abs(logs - scale)) > _MOST_MISS:
+        mode = int(np.nanargmax(np.abs(logs)))
+        raise InputError(
+            f"the readings do not match the intact run: mode {mode + 1} is at {hertz[mode]:.4g} Hz "
+            f"and should be near {run_hz[mode]:.4g} Hz; check that no mode is skipped"
+        )
+    return FittedMounting(Mounting((), (), 0.0, (), math.exp(scale)), (), float(np.nanstd(logs)))
 
 
 def _rigid_hz(modes: Modes) -> Floats:

@@ -1,4 +1,8 @@
-"""What the diagnosis asks of a bundle of learned models."""
+"""What the diagnosis asks of a bundle of learned models.
+
+On a beam they are a second opinion, and move no crack: the fit is measured to miss less often.
+On a learned structure theirs is the crack that is published.
+"""
 
 from typing import NamedTuple, Protocol
 
@@ -8,11 +12,13 @@ from modeshift.arrays import MODES
 from modeshift.diagnosis.evidence import MODES_TO_PLACE, Evidence, Reference
 from modeshift.diagnosis.features import Sight
 from modeshift.diagnosis.fit import FittedCrack
+from modeshift.diagnosis.learned import published
 from modeshift.diagnosis.logic import within
 from modeshift.diagnosis.patterns import patterns_of
 from modeshift.diagnosis.report import Answer, Answers
 from modeshift.diagnosis.verdict import Verdict
 from modeshift.physics.compliance import severity_of
+from modeshift.physics.learned import Learned
 
 _AGREEMENT = 0.03  # Distance over the length at which the models stop agreeing with the fit.
 
@@ -60,7 +66,10 @@ def second_opinion(
     answers = Answers(answer(proposals.lcnr), answer(proposals.ensemble), answer(cracks[0]))
     if len(cracks) > 1:
         return Opinion(cracks, answers, None)
-    return Opinion(cracks, answers, _agreement(proposals, cracks[0]))
+    agreement = _agreement(proposals, cracks[0])
+    if isinstance(member := reference.member, Learned):
+        cracks = [published(proposals[:2], cracks[0], member.runs)]
+    return Opinion(cracks, answers, agreement)
 
 
 def sight_of(reference: Reference, evidence: Evidence) -> Sight | None:

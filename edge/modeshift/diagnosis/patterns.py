@@ -12,6 +12,7 @@ import numpy as np
 from modeshift.arrays import MODES, Floats, Indices
 from modeshift.physics.compliance import crack_spring
 from modeshift.physics.grid import GRID, along, cells_of
+from modeshift.physics.learned import Learned
 from modeshift.physics.member import Member
 from modeshift.physics.modes import AXIAL_MODES, BENDING_MODES, Modes, axial_response
 from modeshift.physics.mounting import FittedMounting
@@ -30,6 +31,9 @@ _SOFTER = 0.002
 
 class Patterns:
     """Per-mode axes run over the modes of each plane that the mountings cover."""
+
+    has_pairs = True
+    """Whether `of_pairs` can say what two changes do together."""
 
     def __init__(self, member: Member, mountings: tuple[FittedMounting, ...]) -> None:
         self.member, self._mountings = member, mountings
@@ -162,5 +166,11 @@ def _nonzero(values: Floats) -> Floats:
     return values + 1e-30
 
 
-patterns_of = lru_cache(maxsize=8)(Patterns)
-"""Built when a beam first shows a change, and kept for few, since each takes about a megabyte."""
+@lru_cache(maxsize=8)
+def patterns_of(member: Member, mountings: tuple[FittedMounting, ...]) -> Patterns:
+    """Built when a beam first shows a change, and kept for few, as each takes about a megabyte."""
+    if isinstance(member, Learned):
+        from modeshift.diagnosis.learned import RunPatterns  # It builds on this module.
+
+        return RunPatterns(member, mountings)
+    return Patterns(member, mountings)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from modeshift.arrays import MODES, Floats
 from modeshift.physics.grid import along, cells_of, on_nodes
+from modeshift.physics.learned import Learned, Runs
 from modeshift.physics.member import Member
 from modeshift.physics.modes import Modes
 from modeshift.physics.mounting import FittedMounting
@@ -39,6 +40,8 @@ class Signatures(Struct, frozen=True, eq=False):
 
 @lru_cache(maxsize=64)
 def signatures_of(member: Member, mountings: tuple[FittedMounting, ...]) -> Signatures:
+    if isinstance(member, Learned):
+        return _of_runs(member.runs)
     planes = [_of_plane(member, plane, fitted) for plane, fitted in enumerate(mountings)]
     coatings, clamps, softer, tension, sensor, cracks = (
         np.concatenate(parts, axis=-1) for parts in zip(*planes, strict=True)
@@ -54,6 +57,13 @@ def signatures_of(member: Member, mountings: tuple[FittedMounting, ...]) -> Sign
         restraint_per_k = -per_tension * expansion / cells_of(member).axial_compliance.mean()
     coatings /= coatings.mean(axis=1, keepdims=True)
     return Signatures(coatings, clamps, bend, tension, restraint_per_k, sensor, cracks)
+
+
+def _of_runs(runs: Runs) -> Signatures:
+    """Runs show cracks alone. A coating is taken to lower all modes alike."""
+    cracks, none = along(np.array(runs.terms)[:, 0], STATIONS), np.zeros(MODES)
+    clamps, tension = np.zeros((0, MODES)), np.zeros((3, MODES))
+    return Signatures(np.ones((2, MODES)), clamps, none, tension, 0.0, none, cracks)
 
 
 def _of_plane(member: Member, plane: int, fitted: FittedMounting) -> list[Floats]:

@@ -35,6 +35,8 @@ def described(fitted: FittedCrack, member: Member) -> Crack:
     interval_mm = (bounds_mm[0], bounds_mm[1])
     has_depth = not spring.is_arc and 0 < size_mm <= spring.known_to_mm
 
+    lost = float(np.interp(size_mm, spring.sizes_mm, spring.lost_areas))
+
     nearest, farthest = fitted.interval
     # Within a diameter of its base a tube is a shell and no beam, and the weld is the likely place.
     if spring.is_arc and 0 in member.clamps and nearest * member.length_mm < spring.section.height:
@@ -53,13 +55,14 @@ def described(fitted: FittedCrack, member: Member) -> Crack:
         arc_mm=size_mm if spring.is_arc else None,
         arc_interval_mm=interval_mm if spring.is_arc else None,
         angle_deg=None if fitted.angle_deg is None else round(fitted.angle_deg, 1),
-        section_loss=round(float(np.interp(size_mm, spring.sizes_mm, spring.lost_areas)), 3),
+        section_loss=None if math.isnan(lost) else round(lost, 3),
     )
 
 
-def damage_class(crack: Crack, member: Member) -> DamageClass:
-    """By how far through the section it is, or by how much of the section is lost."""
-    share = crack.section_loss or 0.0
+def damage_class(crack: Crack, member: Member) -> DamageClass | None:
+    """By how far through the section it is, or by how much of the section is lost, if known."""
+    if (share := crack.section_loss) is None:
+        return None
     if crack.depth_mm is not None:
         share = crack.depth_mm / member.section_at(crack.position_mm / member.length_mm).height
     return "DS1" if share < 0.25 else "DS2" if share <= 0.45 else "DS3"

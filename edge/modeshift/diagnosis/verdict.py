@@ -117,7 +117,7 @@ class Judge:
             crack.fit = fit_crack(weighed, crack.row, evidence, patterns, self._gaps)
             crack.cost, crack.misfit = crack.fit.cost, crack.fit.misfit
         may_try_more &= can_place and is_poor and evidence.modes >= _MODES_FOR_MORE
-        if may_try_more:
+        if may_try_more and patterns.has_pairs:
             self._add_pairs(best, weighed, evidence, patterns)
 
         name = _choice(best, evidence, circumstances)

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from modeshift.beam import Beam
 from modeshift.capture.survey import Survey, survey
-from modeshift.physics.modes import Modes
+from modeshift.diagnosis.baseline import expectation
 from modeshift_bridge.frequencies import FrequencyDecoder
 from modeshift_bridge.port import Port
 from modeshift_bridge.roles import SURVEY_ROWS
@@ -71,7 +71,7 @@ def probe(port: Port, seconds: float, beam: Beam | None) -> Probe:
     found = survey(arrivals, beam.sensor.sample_rate_hz if beam else None)
     advice_list = _input_advice(beam, "samples")
     if beam:
-        hertz = Modes(beam.member).frequencies_hz
+        hertz = expectation(beam.member, None).frequencies_hz
         filter_hz = arrivals[-1][1].bandwidth_hz
         if (count := int((hertz < (filter_hz or found.rate_hz / 2)).sum())) < len(hertz):
             limit = (

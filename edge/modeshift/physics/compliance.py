@@ -13,6 +13,7 @@ from msgspec import Struct
 from numpy.typing import ArrayLike
 
 from modeshift.arrays import Floats
+from modeshift.physics.learned import Learned
 from modeshift.physics.member import Member
 from modeshift.physics.section import MAIN, SIDE, Section
 
@@ -111,6 +112,8 @@ class CrackSpring(Struct, frozen=True, eq=False):
 
 def crack_spring(member: Member, position: float) -> CrackSpring:
     """`position` is over the length."""
+    if isinstance(member, Learned):
+        return _learned_spring(member)
     section = member.section_at(position, steps=100)  # so that nearby places share one spring
     clearance_mm = math.inf
     for clamp in member.clamps if section.shape == "tube" else ():
@@ -118,6 +121,14 @@ def crack_spring(member: Member, position: float) -> CrackSpring:
             clearance_mm = round(away_mm / 5) * 5.0
     poisson = member.properties.poisson
     return _spring(section, member.length_mm, poisson, member.cut_width_mm, clearance_mm)
+
+
+def _learned_spring(member: Learned) -> CrackSpring:
+    """Each depth's size comes from the runs. The lost area is NaN unless the thickness is given."""
+    section, depths_mm = member.section_at(0.0), np.array(member.runs.depths_mm)
+    roots = np.sqrt(member.runs.sizes) * np.array([[1.0], [0.0], [0.0], [0.0]])
+    lost_areas = np.minimum(depths_mm / (section.height or np.nan), 1.0)
+    return CrackSpring(section, depths_mm, roots, lost_areas, math.inf)
 
 
 @lru_cache(maxsize=128)

@@ -10,6 +10,7 @@ import numpy as np
 from msgspec import Struct
 
 from modeshift.arrays import Floats
+from modeshift.errors import ConfigError
 from modeshift.physics.member import Member
 from modeshift.physics.section import MAIN, SIDE
 
@@ -52,8 +53,14 @@ class Cells(Struct, frozen=True, eq=False):
     unit_n: float
 
 
+def check_is_beam(member: Member) -> None:
+    if member.model == "learned":
+        raise ConfigError('this needs beam theory, which does not describe a model = "learned"')
+
+
 @lru_cache(maxsize=8)
 def cells_of(member: Member) -> Cells:
+    check_is_beam(member)
     material, length_mm = member.properties, member.length_mm
     root = member.section_at(0.0)
     area, inertia = root.area, root.inertia(MAIN)

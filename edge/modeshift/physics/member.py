@@ -2,9 +2,10 @@
 
 import math
 from itertools import accumulate, pairwise
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 from msgspec import Meta, Struct
+from msgspec.structs import fields
 
 from modeshift.physics.section import MAIN, Section
 
@@ -12,6 +13,7 @@ Supports = Literal[
     "clamped-free", "clamped-clamped", "clamped-pinned", "pinned-pinned", "free-free"
 ]
 MaterialName = Literal["steel", "aluminium", "stainless"]
+Model = Literal["beam", "learned"]
 Millimetres = Annotated[float, Meta(ge=0.01, le=1e6)]
 Position = Annotated[float, Meta(ge=0, le=1e6)]
 Grams = Annotated[float, Meta(ge=0, le=1e9)]
@@ -21,6 +23,8 @@ msgspec misreads constraints in a union of a number and an array."""
 
 STUBBIEST = 0.15
 """Largest height over length; beyond it beam theory no longer describes eight modes."""
+
+_OF_LEARNED = ("model", "length_mm", "material", "width_mm", "thickness_mm")
 
 
 class Material(NamedTuple):
@@ -108,6 +112,7 @@ class Member(Sizes, frozen=True, kw_only=True):
     """Positions run from the root: the first end that `supports` names."""
 
     material: MaterialName
+    model: Model = "beam"
     supports: Supports = "clamped-free"
     segment: Annotated[tuple[Segment, ...], Meta(max_length=32)] = ()
     pinned_at_mm: Annotated[tuple[Millimetres, ...], Meta(max_length=8)] = ()
@@ -123,6 +128,9 @@ class Member(Sizes, frozen=True, kw_only=True):
     cut_width_mm: Annotated[float, Meta(ge=0, le=100)] = 0.0
 
     def __post_init__(self) -> None:
+        if self.model == "learned":
+            self._check_learned()
+            return
         self._check_stretches()
         if self.sensor_mass_g and self.sensor_position_mm is None:
             raise ValueError("`sensor_mass_g` needs `sensor_position_mm`")
@@ -140,6 +148,15 @@ class Member(Sizes, frozen=True, kw_only=True):
         if self.rigid_motions and (self.tension_n or self.upright):
             raise ValueError("`tension_n` and `upright` need supports that hold the member")
 
+    def _check_learned(self) -> None:
+        for field in fields(Member):
+            if field.name not in _OF_LEARNED and getattr(self, field.name) != field.default:
+                raise ValueError(
+                    f'`{field.name}` cannot go with model = "learned": the runs describe it'
+                )
+        if isinstance(self.thickness_mm, tuple) or not 0.01 <= (self.thickness_mm or 1) <= 1e6:
+            raise ValueError("`thickness_mm` must be one number from 0.01 to 1,000,000")
+
     def _check_stretches(self) -> None:
         if not self.segment:
             self._check_section()
@@ -152,6 +169,10 @@ class Member(Sizes, frozen=True, kw_only=True):
             if max(sizes.section(end).height for end in (0, 1)) > STUBBIEST * self.length_mm:
                 key = "diameter_mm" if sizes.diameter_mm else "thickness_mm"
                 raise ValueError(f"`{key}` must be at most {STUBBIEST:.0%} of `length_mm`")
+
+    def as_keys(self) -> dict[str, Any]:
+        """Those of the configuration, without what a subclass adds."""
+        return {key: getattr(self, key) for key in Member.__struct_fields__}
 
     @property
     def properties(self) -> Material:
@@ -181,7 +202,9 @@ class Member(Sizes, frozen=True, kw_only=True):
 
     @property
     def held_at(self) -> list[Support]:
-        """Every support, from the root on."""
+        """Every support, from the root on. Those of a learned structure are not known."""
+        if self.model == "learned":
+            return []
         ends = zip((0.0, 1.0), self.supports.split("-"), strict=True)
         supports = [Support(at, kind == "clamped") for at, kind in ends if kind != "free"]
         return sorted(supports + [Support(mm / self.length_mm, False) for mm in self.pinned_at_mm])

@@ -50,6 +50,8 @@ class FittedMounting(Struct, frozen=True):
 
 def unknown_mounting(member: Member) -> FittedMounting:
     """The member as drawn, with the doubt that no measured frequency has reduced."""
+    if member.model == "learned":
+        return FittedMounting(Mounting((), (), 0.0, ()), (), 0.0)
     drawn = as_drawn(member)
     sigmas = _priors(member, drawn)
     sigmas[: len(drawn.gives)] = _UNKNOWN_GIVE

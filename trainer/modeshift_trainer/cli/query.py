@@ -14,6 +14,7 @@ from modeshift.adapters.bundles.beam_models import (
 )
 from modeshift.cli.options import FiniteRange, beam_option, echo_json, json_option
 from modeshift.errors import BundleError, needs_extra
+from modeshift.physics.grid import check_is_beam
 from modeshift_trainer.cli import options
 from modeshift_trainer.members import PAPER_BEAM
 from modeshift_trainer.statement import GRAMMAR, parse_statement
@@ -52,6 +53,7 @@ def command(
     """
     configured = options.configured_beam(config_path, beam_name)
     beam = configured[0].member if configured else PAPER_BEAM
+    check_is_beam(beam)
     claim = parse_statement(statement, beam)
     if configured and not folder:
         bundle = bundle_for(*configured)

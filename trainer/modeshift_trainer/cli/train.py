@@ -13,6 +13,7 @@ from modeshift.errors import needs_extra
 from modeshift.physics.member import Supports
 from modeshift_trainer.cases import draw_cases
 from modeshift_trainer.cli import options
+from modeshift_trainer.learned.table import read_runs
 from modeshift_trainer.members import Family, any_member
 from modeshift_trainer.user_table import read_labelled
 
@@ -23,7 +24,8 @@ from modeshift_trainer.user_table import read_labelled
 @click.option(
     "--table",
     type=existing_file,
-    help="With --config: also learn from these readings, labelled by position_mm and depth_mm.",
+    help="With --config: readings labelled by position_mm and depth_mm. A learned structure is "
+    "trained on these alone.",
 )
 @click.option(
     "--supports",
@@ -49,16 +51,23 @@ def command(
     """Train, quantise, verify and write a bundle of models."""
     with needs_extra("train"):
         from modeshift_trainer.export import check_destination
+        from modeshift_trainer.learned.pipeline import learn_structure
         from modeshift_trainer.pipeline import build_bundle
 
-    measured = None
+    measured = runs = None
     family: Family = partial(any_member, supports=supports)
     if configured := options.configured_beam(config_path, beam_name):
         beam, state_dir = configured
         if supports:
             raise click.UsageError("--supports cannot go with --config, which names the supports")
         family, out = lambda _: beam.member, out or trained_folder(beam, state_dir)
-        if table:
+        if beam.member.model == "learned":
+            if not table:
+                raise click.UsageError(
+                    f"{beam.name} is a learned structure: give its runs with --table"
+                )
+            runs = read_runs(table, beam)
+        elif table:
             baseline = BaselineStore(state_dir, beam).current()
             measured = read_labelled(table, beam, baseline)
         is_found = out.resolve() == Path(beam.bundle or trained_folder(beam, state_dir)).resolve()
@@ -69,7 +78,10 @@ def command(
 
     check_destination(out)
     log = options.progress()
-    build_bundle(partial(draw_cases, family), out, seed, effort, log, measured)
+    if runs:
+        learn_structure(beam, runs, out, seed, effort, log)
+    else:
+        build_bundle(partial(draw_cases, family), out, seed, effort, log, measured)
     if is_found:
         click.echo(f"The bundle is in {out}. A running daemon uses it after a restart.")
     else:

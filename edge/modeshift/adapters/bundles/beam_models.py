@@ -1,6 +1,6 @@
 """The bundle of learned models that serves a beam."""
 
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from modeshift.diagnosis.uniform_features import Features, decode_cracks
 from modeshift.errors import BundleError
 from modeshift.physics.compliance import compliance_of
 from modeshift.physics.grid import cells_of
+from modeshift.physics.learned import Learned, Runs
 from modeshift.physics.member import Member, Supports
 
 KIND = "beam"
@@ -26,11 +27,23 @@ SHIPPED = Path(__file__).parents[2] / "models"
 NEGLIGIBLE_MASS = 0.005
 """Attached mass, over the beam's own, that leaves the mode shapes as good as unchanged."""
 
+_FOR_BEAMS = "it is for beams, and holds no runs"
 
-class AnyMember(Struct, frozen=True, tag_field="features", tag=2):
+
+class Conditioned(Struct, frozen=True, tag_field="features", tag=2):
     """The models of this bundle are shown the member's own patterns with each reading."""
 
+    runs: Runs | None = None
+    """Those of a learned structure. Without them the bundle serves any beam."""
+
     def mismatch(self, beam: Member) -> str | None:
+        """Why the bundle cannot serve `beam`, or None if it can."""
+        if self.runs is None:
+            return _FOR_BEAMS if beam.model == "learned" else None
+        if beam.model != "learned":
+            return 'it is for a structure of model = "learned"'
+        if beam.length_mm != self.runs.length_mm:
+            return f"it is for a path of {self.runs.length_mm:g} mm"
         return None
 
 
@@ -48,7 +61,8 @@ class UniformBeams(Struct, frozen=True, tag_field="features", tag=1):
         return 1.0 if self.supports == "clamped-free" else 0.5
 
     def mismatch(self, beam: Member) -> str | None:
-        """Why the bundle cannot serve `beam`, or None if it can."""
+        if beam.model == "learned":
+            return _FOR_BEAMS
         if beam.supports != self.supports:
             return f"it is for a {self.supports} beam, not a {beam.supports} one"
         if beam.segment or beam.pinned_at_mm or beam.section_at(0) != beam.section_at(1):
@@ -64,7 +78,7 @@ class UniformBeams(Struct, frozen=True, tag_field="features", tag=1):
         return None if alike else "it is for other attached masses"
 
 
-BeamBundle = Bundle[AnyMember | UniformBeams]
+BeamBundle = Bundle[Conditioned | UniformBeams]
 
 
 class MemberModels:
@@ -118,7 +132,7 @@ def trained_folder(beam: Beam, state_dir: Path) -> Path:
 
 
 def read_beam_bundle(folder: Path) -> BeamBundle:
-    details: Any = AnyMember | UniformBeams
+    details: Any = Conditioned | UniformBeams
     return read_bundle(folder, KIND, details)
 
 
@@ -136,7 +150,26 @@ def bundle_for(beam: Beam, state_dir: Path | None) -> BeamBundle:
         bundle = read_beam_bundle(trained_folder(beam, state_dir))
         if bundle.manifest.details.mismatch(beam.member) is None:
             return bundle
+    if beam.member.model == "learned":
+        raise BundleError(
+            f"{beam.name} has no bundle trained for its path of {beam.member.length_mm:g} mm: run "
+            "modeshift-train --config FILE --table RUNS, or name a bundle with the `bundle` key"
+        )
     return read_beam_bundle(SHIPPED / KIND)
+
+
+def with_runs(beam: Beam, state_dir: Path | None) -> Beam:
+    """`beam`, joined to the runs in its bundle if it is a learned structure. Reads nothing yet."""
+    if beam.member.model != "learned" or isinstance(beam.member, Learned):
+        return beam
+
+    @cache
+    def runs() -> Runs:
+        details = bundle_for(beam, state_dir).manifest.details
+        assert isinstance(details, Conditioned) and details.runs
+        return details.runs
+
+    return beam.with_member(Learned.of(beam.member, runs))
 
 
 def models_in(bundle: BeamBundle, member: Member) -> Models:
