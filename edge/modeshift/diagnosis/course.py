@@ -65,6 +65,8 @@ def _critical(spring: CrackSpring, limits: Limits) -> tuple[float, Basis]:
     section = spring.section
     if configured_mm := limits.critical_arc_mm if spring.is_arc else limits.critical_depth_mm:
         return configured_mm, "configured"
+    if np.isnan(spring.lost_areas[-1]):  # A learned structure whose thickness is not given.
+        return spring.sizes_mm.item(-1), "default"
     if limits.stress_mpa and limits.toughness_mpa_sqrt_m and fracture.has_formula(section):
         size_mm = fracture.fracture_size_mm(section, limits.stress_mpa, limits.toughness_mpa_sqrt_m)
         if size_mm is None:

@@ -111,7 +111,7 @@ class Drawing:
     def _scaled(self, height_mm: float) -> float:
         stretches = self._member.stretches
         tallest_mm = max(sizes.section(end).height for *_, sizes in stretches for end in (0, 1))
-        return max(_HALF * height_mm / tallest_mm, 1.5)
+        return max(_HALF * height_mm / tallest_mm, 1.5) if tallest_mm else _HALF
 
     def _xy(self, place_mm: ArrayLike, on: ArrayLike, across: ArrayLike) -> tuple[Floats, Floats]:
         """The point that lies `on` pixels further from the root, and `across` to one side."""

@@ -64,6 +64,11 @@ def weight(mass_g: float) -> str:
 
 
 def member_in_words(member: Member) -> str:
+    if member.model == "learned":
+        return (
+            f"A {member.material} structure known from its runs. Its path of "
+            f"{number(member.length_mm)} mm is drawn straight."
+        )
     sections = ", then ".join(_section(sizes) for *_, sizes in member.stretches)
     words = f"{member.material.capitalize()}, {number(member.length_mm)} mm long: {sections}. "
     words += "Upright, and " if member.upright else "It is "
@@ -76,6 +81,8 @@ def member_in_words(member: Member) -> str:
 
 def origin_in_words(member: Member) -> str:
     """Where positions are measured from."""
+    if member.model == "learned":
+        return "along the path of the runs, from its start on the left here"
     if member.upright:
         return "up from the base"
     first, last = member.supports.split("-")

@@ -123,12 +123,19 @@ def crack_spring(member: Member, position: float) -> CrackSpring:
     return _spring(section, member.length_mm, poisson, member.cut_width_mm, clearance_mm)
 
 
+@lru_cache(maxsize=64)
 def _learned_spring(member: Learned) -> CrackSpring:
-    """Each depth's size comes from the runs. The lost area is NaN unless the thickness is given."""
-    section, depths_mm = member.section_at(0.0), np.array(member.runs.depths_mm)
+    """Each depth's size comes from the runs. The lost area is NaN unless the thickness is given.
+
+    The section serves only to say how a crack speeds up. Unless the thickness is given, it is
+    a bar that the deepest crack cuts half way.
+    """
+    depths_mm = np.array(member.runs.depths_mm)
+    thickness_mm, deepest_mm = member.section_at(0.0).height, depths_mm.item(-1)
+    height_mm = max(thickness_mm or 2 * deepest_mm, deepest_mm / DEEPEST)
     roots = np.sqrt(member.runs.sizes) * np.array([[1.0], [0.0], [0.0], [0.0]])
-    lost_areas = np.minimum(depths_mm / (section.height or np.nan), 1.0)
-    return CrackSpring(section, depths_mm, roots, lost_areas, math.inf)
+    lost_areas = np.minimum(depths_mm / (thickness_mm or np.nan), 1.0)
+    return CrackSpring(Section("bar", height_mm, height_mm), depths_mm, roots, lost_areas, math.inf)
 
 
 @lru_cache(maxsize=128)

@@ -16,7 +16,7 @@ _TABLE_ROWS = 2001
 
 def has_formula(section: Section) -> bool:
     """Whether `stress_intensity` holds. For a box or an I it gives only a rough trend."""
-    return section.shape in ("bar", "rod", "tube")
+    return section.shape in ("bar", "rod", "tube") and section.height > 0
 
 
 def largest_size_mm(section: Section) -> float:
