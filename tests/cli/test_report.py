@@ -96,6 +96,17 @@ def test_an_acknowledged_crack_stays_in_sight_under_ice_with_who_saw_it(cli):
     assert "night shift" in html and "&lt;i&gt;dye&lt;/i&gt; test booked" in html
 
 
+def test_what_looked_like_a_crack_for_hours_does_not_head_the_page_later(cli):
+    perched = [replace(report(n, alarm=True), alarm=False) for n in range(5)]
+    iced = replace(report(5), state="disturbed", cause="coating")
+    assert verdict(page(cli, [*perched, iced])).startswith("Disturbed")
+
+
+def test_a_crack_at_a_weld_keeps_its_place_though_it_last_read_as_a_clamp(cli):
+    words = verdict(page(cli, [report(0, alarm=True), replace(report(1), state="root")]))
+    assert words.startswith("Crack found") and "says: loose clamp" in words
+
+
 def test_a_repaired_beam_reads_well(cli):
     html = page(cli, [report(n, alarm=n < 3) for n in range(9)])
     assert verdict(html).startswith("No damage found")

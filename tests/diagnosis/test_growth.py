@@ -7,6 +7,8 @@ from pathlib import Path
 import msgspec
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from modeshift.beam import Beam
@@ -39,7 +41,7 @@ def followed(sizes_mm, days, places=None, tracks=(), sigma_mm=0.01):
         at_mm, *others_mm = places[n] if places else [300.0]
         bounds_mm = (0.96 * size_mm, 1.04 * size_mm)
         crack = Crack(at_mm, (at_mm - 3, at_mm + 3), others_mm, 0.01, size_mm, bounds_mm)
-        seen = growth.Sighting(crack, rng.normal(size_mm, sigma_mm), sigma_mm, sigma_mm)
+        seen = growth.Sighting(crack, abs(rng.normal(size_mm, sigma_mm)), sigma_mm, sigma_mm)
         time = NOW + timedelta(days=day)
         tracks, cracks = growth.follow(tracks, [seen] if size_mm > 0 else [], day, time, beam)
         growths.append(cracks[0].growth if cracks else None)
@@ -153,6 +155,27 @@ def test_a_spurious_crack_leaves_no_track_and_a_hidden_one_keeps_its_own():
 def test_cracks_reported_all_over_the_beam_leave_few_tracks():
     places = [[float(n % 9 * 110 + 20)] for n in range(200)]
     assert len(followed([1.0] * 200, np.arange(200) / 24, places)[0]) <= 4
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(
+    st.lists(
+        st.tuples(st.sampled_from([0, 1e-6, 0.04, 1, 400]), st.floats(0.001, 4.5), st.integers(1, 9)),
+        min_size=1,
+        max_size=12,
+    ),
+    st.sampled_from([1e-9, 0.01, 2.0]),
+)
+def test_any_sizes_at_any_times_give_ordered_days_and_a_track_that_json_holds(runs, sigma_mm):
+    steps, sizes_mm, counts = np.array(runs).T
+    steps, sizes_mm = (np.repeat(values, counts.astype(int)) for values in (steps, sizes_mm))
+    tracks, growths = followed(sizes_mm, steps.cumsum(), sigma_mm=sigma_mm)
+    assert msgspec.json.decode(msgspec.json.encode(tracks), type=list[growth.Track]) == tracks
+    for found in growths:
+        if found and found.days_left:
+            least, most = found.days_left
+            assert 0 <= least <= (np.inf if most is None else most)
+            assert most != 0 or max(sizes_mm) + 4 * sigma_mm > 2.2
 
 
 def test_twins_that_swap_are_one_crack():

@@ -67,6 +67,8 @@ def forecast(
     95 % interval of the true size over the measured one.
     """
     days, sizes_mm, sigmas_mm = np.array(points).T
+    # The law has no end at size zero, which a noisy sighting of a small crack may show.
+    sizes_mm = np.maximum(sizes_mm, sizes_mm.max() / 20)
     span = days[-1] - days[0]
     ages = (days[-1] - days) / span
     ends_mm = course.critical_mm / np.array([bounds[1], 1.0, bounds[0]])
@@ -84,6 +86,7 @@ def forecast(
     wander += np.multiply.outer(_DRIFTS**2, younger**2 * (older / 2 - younger / 6))
     stretch = slownesses[:, :, None] * slownesses[:, None]
     covariances = pace[..., None, None] ** 2 * wander + stretch[:, None] * noise
+    covariances *= 1 + 1e-9 * np.eye(len(days))  # Sightings may share one moment.
     now, paces, doubts, costs = _lines(ages, used, covariances)
 
     costs -= 2 * np.log(slownesses[:, :-1]).sum(axis=1)[:, None]

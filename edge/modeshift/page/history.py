@@ -2,8 +2,9 @@
 
 import math
 from array import array
+from collections import Counter
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from itertools import chain, pairwise
 
 import numpy as np
@@ -13,8 +14,10 @@ from modeshift.beam import Beam
 from modeshift.diagnosis.growth import distance_to
 from modeshift.diagnosis.patience import AGREEING_READINGS
 from modeshift.diagnosis.pool import MOST_READINGS
-from modeshift.diagnosis.report import ALARMING, Crack, Report
+from modeshift.diagnosis.report import ALARMING, Crack, Report, State
 from modeshift.errors import InputError
+
+_LONGEST_PERCH = timedelta(days=1)  # A crack that raised no alarm may be a bird until then.
 
 
 class History:
@@ -37,8 +40,8 @@ class History:
         """The last that showed a confirmed crack, unless the beam has read well since."""
         self._known_ago = 0
         self.first_alarm: Report | None = None
-        self.well_for = 0
-        """How many readings have found nothing since the last that showed damage."""
+        self._denials: Counter[State] = Counter()
+        """The states of the readings since the last that showed damage."""
         self.verdicts: dict[str, array[int]] = {}
         """For each state, or each harmless cause, the indices of its readings."""
         self._seconds, self._trends, self._cracks = array("d"), array("d"), array("d")
@@ -77,7 +80,8 @@ class History:
             # A crack at a weld often reads as a loose clamp, which has no size and no forecast.
             is_recent = self._known_ago < MOST_READINGS and self.latest.state == "root"
             return self.known if self.known and is_recent else self.latest
-        is_unsettled = self.is_from_files and self.well_for < AGREEING_READINGS
+        denials = self._denials.total() - self._denials["insufficient_data"]
+        is_unsettled = self.is_from_files and denials < AGREEING_READINGS
         if self.damage and (is_alarm_open or is_unsettled):
             return self.damage
         return self.known or self.latest
@@ -99,15 +103,16 @@ class History:
 
     def _weigh(self, report: Report) -> None:
         if report.state in ALARMING:
-            self.well_for = 0
+            self._denials.clear()
             if report.alarm or not (self.damage and self.damage.alarm):
                 self.damage = report
-        elif report.state in ("healthy", "uniform_shift"):
-            self.well_for += 1
+        else:
+            self._denials[report.state] += 1
         self._known_ago += 1
-        if report.growth and report.cracks:
+        since = report.growth.since if report.growth and report.cracks else None
+        if since and (report.alarm or report.time - since > _LONGEST_PERCH):
             self.known, self._known_ago = report, 0
-        elif self.well_for >= AGREEING_READINGS:
+        elif self._denials["healthy"] + self._denials["uniform_shift"] >= AGREEING_READINGS:
             self.known = None
         if report.alarm:
             self.first_alarm = self.first_alarm or report
