@@ -24,6 +24,7 @@ WORLDS = {
     "daily readings": {"every_hours": 24},
     "thick bar on pins": {"member": THICK, "first_mm": 1.5, "critical_mm": 6.0, "planes": 2},
     "pole": TUBE,
+    "pole, at its weld": {**TUBE, "position_mm": 20, "angle_deg": 0},
     "gusty days": {"gusts": 0.8},
     "windy spells": {"gusts": 0.6, "spell_days": 5},
     "pole, gusty days": {**TUBE, "gusts": 0.8},
@@ -36,7 +37,7 @@ def accuracy(world, cracks):
         rng = np.random.default_rng(seed)
         keys = {"every_hours": 12, "life_days": rng.uniform(150, 300), **world}
         length_mm = keys.get("member", Fatigue.member).length_mm
-        crack = Fatigue(position_mm=rng.uniform(0.08, 0.6) * length_mm, seed=seed, **keys)
+        crack = Fatigue(seed=seed, **{"position_mm": rng.uniform(0.08, 0.6) * length_mm} | keys)
         for found, rate, days in crack.forecasts():
             least, most = (found and found.days_left) or (math.inf, None)
             error = abs(((found and mm_per_day(found)) or 0.0) / rate - 1)

@@ -160,7 +160,9 @@ def test_cracks_reported_all_over_the_beam_leave_few_tracks():
 @settings(max_examples=60, derandomize=True, deadline=None)
 @given(
     st.lists(
-        st.tuples(st.sampled_from([0, 1e-6, 0.04, 1, 400]), st.floats(0.001, 4.5), st.integers(1, 9)),
+        st.tuples(
+            st.sampled_from([0, 1e-6, 0.04, 1, 400]), st.floats(0.001, 4.5), st.integers(1, 9)
+        ),
         min_size=1,
         max_size=12,
     ),
@@ -176,6 +178,19 @@ def test_any_sizes_at_any_times_give_ordered_days_and_a_track_that_json_holds(ru
             least, most = found.days_left
             assert 0 <= least <= (np.inf if most is None else most)
             assert most != 0 or max(sizes_mm) + 4 * sigma_mm > 2.2
+
+
+def test_a_crack_that_the_fit_moves_about_beside_a_weld_does_not_grow():
+    beam, tracks = site(POLE), []
+    compliance = course_at(beam, 15.0).spring.compliance(70.0)
+    for day in range(40):
+        at_mm = 0.0 if day >= 20 else 15.0
+        arc_mm = float(course_at(beam, at_mm).spring.size_mm(compliance))
+        crack = Crack(at_mm, (0, 60), [], 0.006, None, None, arc_mm, (0.9 * arc_mm, 1.1 * arc_mm))
+        seen = [growth.Sighting(crack, arc_mm, 0.5)]
+        tracks, (crack,) = growth.follow(tracks, seen, day, NOW + timedelta(days=day), beam)
+        assert not (crack.growth and crack.growth.arc_mm_per_day)
+    assert arc_mm > 80
 
 
 def test_twins_that_swap_are_one_crack():

@@ -107,7 +107,9 @@ class Fatigue:
 
     def forecasts(self, days_before=(60, 30, 10)):
         """At each of these times before the end: the growth, the true rate and the true days."""
-        seen = list(self.reports(self.watch(), self.end_day - min(days_before) + 1e-6))
+        reports = self.reports(self.watch(), self.end_day - min(days_before) + 1e-6)
+        # A crack at a weld often reads as a loose clamp, so take the last report that saw it.
+        seen = [(day, report) for day, report in reports if report.state != "root"]
         for before in days_before:
             day, report = [pair for pair in seen if pair[0] <= self.end_day - before + 1e-6][-1]
             yield report.growth, self.mm_per_day(day), self.end_day - day

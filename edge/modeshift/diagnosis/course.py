@@ -28,6 +28,7 @@ _STEPS = np.geomspace(0.002, 1.0, 500)
 class Course(Struct, frozen=True, eq=False):
     critical_mm: float
     basis: Basis
+    spring: CrackSpring
     sizes_mm: Floats
     slownesses: Floats
     """(EXPONENTS, sizes) the loading that one mm of growth takes, in units of no meaning."""
@@ -41,6 +42,12 @@ class Course(Struct, frozen=True, eq=False):
     def life(self, sizes_mm: ArrayLike) -> Floats:
         """(EXPONENTS, sizes)"""
         return self._at(sizes_mm, self.lives)
+
+    def scale_to(self, other: "Course", size_mm: float) -> float:
+        """How many times as large a crack must be at the `other` place, to be as soft as here."""
+        if other is self or size_mm <= 0:
+            return 1.0
+        return float(other.spring.size_mm(self.spring.compliance(size_mm))) / size_mm
 
     def _at(self, sizes_mm: ArrayLike, table: Floats) -> Floats:
         return np.array([np.interp(np.asarray(sizes_mm), self.sizes_mm, row) for row in table])
@@ -58,7 +65,8 @@ def _course(spring: CrackSpring, limits: Limits) -> Course:
     steps = (slownesses[:, 1:] + slownesses[:, :-1]) / 2 * np.diff(sizes_mm)
     lives = np.c_[steps[:, ::-1].cumsum(axis=1)[:, ::-1], np.zeros(len(EXPONENTS))]
     critical_mm, basis = _critical(spring, limits)
-    return Course(round(min(critical_mm, sizes_mm.item(-1)), 2), basis, sizes_mm, slownesses, lives)
+    critical_mm = round(min(critical_mm, sizes_mm.item(-1)), 2)
+    return Course(critical_mm, basis, spring, sizes_mm, slownesses, lives)
 
 
 def _critical(spring: CrackSpring, limits: Limits) -> tuple[float, Basis]:

@@ -41,7 +41,10 @@ class Track(Struct, frozen=True):
     position_mm: float
     since: datetime
     first_size_mm: float
-    points: list[Point] = []
+    gauge_mm: float
+    """The place at which the history's sizes are reckoned. Beside a weld or on a taper, the same
+    shifts mean another size wherever the fit puts the crack, which must not pass for growth."""
+    points: list[Point]
     """The history, in which old sightings are merged more than new ones."""
     doubted: list[Point] = []
     """Sightings in a row that do not fit the history, as when a bird sits beside the crack."""
@@ -61,7 +64,7 @@ def follow(
     cracks, waiting, kept = [s.crack for s in sightings], dict(enumerate(sightings)), []
     # The longest known track chooses first, so that a spurious one cannot take its crack.
     for track in sorted(tracks, key=lambda track: -track.seen):
-        track = track if track.points else _seeded(track, day, time)
+        track = track if track.points else _dated(track, day, time)
         size_mm = track.points[-1].size_mm
         unlike = {
             index: distance + abs(sighting.size_mm - size_mm) / (sighting.size_mm + size_mm + 1e-9)
@@ -70,20 +73,12 @@ def follow(
         }
         if unlike:
             index = min(unlike, key=unlike.__getitem__)
-            course = course_at(beam, cracks[index].position_mm)
-            track = _sighted(track, waiting.pop(index), day, time, course)
-            if track.seen >= AGREEING_READINGS:
-                cracks[index] = replace(
-                    cracks[index], growth=_growth(track, cracks[index], day, course)
-                )
+            track, cracks[index] = _followed(track, waiting.pop(index), day, time, beam)
             kept.append(track)
         elif not _is_forgotten(track, day):
             kept.append(replace(track, missed=track.missed + 1))
 
-    new = [
-        Track(s.crack.position_mm, time, _size_mm(s.crack, s.size_mm), [_point(s, day)], seen=1)
-        for s in waiting.values()
-    ]
+    new = [_begun(sighting, day, time) for sighting in waiting.values()]
     kept.sort(key=lambda track: (track.missed > 0, -track.seen))
     return kept[: _MOST_TRACKS - len(new)] + new, cracks
 
@@ -107,11 +102,35 @@ def distance_to(crack: Crack, position_mm: float, beam: Beam) -> float | None:
     return distance if distance <= _SAME_CRACK else None
 
 
-def _seeded(track: Track, day: float, time: datetime) -> Track:
-    """A track that is known only from a stored alarm, which has no clock but the wall's."""
+def _begun(sighting: Sighting, day: float, time: datetime) -> Track:
+    place_mm, size_mm = sighting.crack.position_mm, _size_mm(sighting.crack, sighting.size_mm)
+    return Track(place_mm, time, size_mm, place_mm, [_point(sighting, day)], seen=1)
+
+
+def _followed(
+    track: Track, sighting: Sighting, day: float, time: datetime, beam: Beam
+) -> tuple[Track, Crack]:
+    crack = sighting.crack
+    here, gauge = course_at(beam, crack.position_mm), course_at(beam, track.gauge_mm)
+    scale = here.scale_to(gauge, sighting.size_mm)
+    sizes_mm = sighting.size_mm, sighting.sigma_mm, sighting.slow_mm
+    gauged = Sighting(crack, *(scale * size_mm for size_mm in sizes_mm))
+    track = _sighted(track, gauged, day, time, replace(gauge, critical_mm=scale * here.critical_mm))
+    if track.seen < AGREEING_READINGS:
+        return track, crack
+    return track, replace(crack, growth=_growth(track, crack, day, here.critical_mm, scale))
+
+
+def seeded(position_mm: float, time: datetime, depth_mm: float) -> Track:
+    """The track of a crack that is known only from a stored alarm."""
+    return Track(position_mm, time, depth_mm, position_mm, [], seen=AGREEING_READINGS)
+
+
+def _dated(track: Track, day: float, time: datetime) -> Track:
+    """Put a seeded track's first sighting on the elapsed clock, by the wall clock."""
     first_day = day - max((time - track.since).total_seconds(), 0) / 86400
     first = Point(first_day, track.first_size_mm, _FIRST_SIGMA * track.first_size_mm + 1e-6)
-    return replace(track, points=[first], seen=AGREEING_READINGS)
+    return replace(track, points=[first])
 
 
 def _is_forgotten(track: Track, day: float) -> bool:
@@ -154,7 +173,15 @@ def _sighted(track: Track, sighting: Sighting, day: float, time: datetime, cours
     # Until it is confirmed, each reading adds to what is known of its first size.
     is_new = track.seen < AGREEING_READINGS
     first_mm = _size_mm(crack, point.size_mm) if is_new else track.first_size_mm
-    return Track(place_mm, track.since, first_mm, points, [], track.seen + 1, 0, outlook)
+    return Track(
+        place_mm,
+        track.since,
+        first_mm,
+        track.gauge_mm,
+        points,
+        seen=track.seen + 1,
+        outlook=outlook,
+    )
 
 
 def _has_lasted(doubted: list[Point], slack_mm: float) -> bool:
@@ -205,22 +232,25 @@ def _size_bounds(crack: Crack) -> tuple[float, float]:
     return max(low_mm / size_mm, 0.1), max(high_mm / size_mm, 1.0)
 
 
-def _growth(track: Track, crack: Crack, day: float, course: Course) -> Growth:
+def _growth(track: Track, crack: Crack, day: float, critical_mm: float, scale: float) -> Growth:
     outlook, rate = track.outlook, None
     days_left: tuple[float, float | None] | None = None
     if outlook and (outlook.is_growing or day - track.points[0].day >= 1):
-        rate, passed = _rounded(outlook.mm_per_day * outlook.is_growing), day - outlook.day
+        rate, passed = (
+            _rounded(outlook.is_growing * outlook.mm_per_day / scale),
+            max(day - outlook.day, 0.0),
+        )
         most = outlook.most_days and _rounded(
             max(outlook.most_days - passed, outlook.most_days / 2)
         )
         days_left = _rounded(max(outlook.least_days - passed, 0.0)), most
-    size_mm = _size_mm(crack, track.points[-1].size_mm)
-    if max(size_mm, outlook.size_mm if outlook else 0.0) >= course.critical_mm:
+    size_mm = _size_mm(crack, track.points[-1].size_mm / scale)
+    if max(size_mm, outlook.size_mm / scale if outlook else 0.0) >= critical_mm:
         days_left = 0.0, 0.0
 
     first_mm, change_mm = track.first_size_mm, round(size_mm - track.first_size_mm, 3)
     if crack.depth_mm is not None:
-        return Growth(track.since, first_mm, change_mm, rate, days_left, course.critical_mm)
+        return Growth(track.since, first_mm, change_mm, rate, days_left, critical_mm)
     growth = Growth(track.since, None, None, None, days_left)
     if crack.arc_mm is None:
         return growth
@@ -229,7 +259,7 @@ def _growth(track: Track, crack: Crack, day: float, course: Course) -> Growth:
         first_arc_mm=first_mm,
         arc_change_mm=change_mm,
         arc_mm_per_day=rate,
-        critical_arc_mm=course.critical_mm,
+        critical_arc_mm=critical_mm,
     )
 
 

@@ -151,7 +151,7 @@ class Monitor:
         stamp, carried = (baseline.time, baseline.carried) if baseline else (None, None)
         if memory is None:
             first = self.alarm and self.alarm.first
-            tracks = [growth.Track(first.position_mm, first.time, first.depth_mm)] if first else []
+            tracks = [growth.seeded(first.position_mm, first.time, first.depth_mm)] if first else []
             return Memory(baseline=stamp, known=carried, tracks=tracks)
         memory = msgspec.json.decode(msgspec.json.encode(memory), type=Memory)
         if memory.baseline == stamp:
@@ -300,7 +300,8 @@ class Monitor:
         self, report: Report, verdict: Verdict, newest: Shifts, evidence: Evidence, is_timed: bool
     ) -> Report:
         memory, beam = self._memory, self._diagnoser.beam
-        if not report.cracks and not memory.tracks:
+        # A crack at a weld often reads as a loose clamp, and that is no sign that it has gone.
+        if not report.cracks and (not memory.tracks or report.state in ALARMING):
             return report
         sightings = [
             sighting(crack, fitted, newest, evidence, beam.member)

@@ -33,7 +33,7 @@ _SHOWN_SIGMAS, _SHOWN_SHARE = 4.0, 0.03
 _SLOW_DAYS = 3.0  # For about this long the weather keeps its error in a size.
 _LOGISTIC, _ENDS_95 = 1.65, 2.22
 """A curve with longer tails than the normal one, for storms, and where its 95 % ends."""
-_HORIZONS = np.geomspace(1e-3, 1e3, 80)  # As multiples of the history's span.
+_HORIZONS = np.geomspace(1e-4, 1e3, 90)  # As multiples of the history's span.
 _LONGEST_DAYS = 36500.0
 
 
@@ -139,4 +139,4 @@ def _lines(
 def _horizon(reached: Floats, share: float) -> float:
     """The first of the horizons by which the critical size is reached with this probability."""
     rising = np.maximum.accumulate(reached)
-    return math.exp(np.interp(share, rising, np.log(_HORIZONS), left=-math.inf, right=math.inf))
+    return math.exp(np.interp(share, rising, np.log(_HORIZONS), right=math.inf))
