@@ -11,8 +11,8 @@ from msgspec.structs import asdict, replace
 from modeshift.arrays import MODES, Flags, Floats
 from modeshift.beam import Beam
 from modeshift.diagnosis.baseline import Baseline, ModeBaseline, StoredBaseline, Thermal
-from modeshift.diagnosis.causes import SUN_K
-from modeshift.diagnosis.evidence import Reference, drops_of, in_planes
+from modeshift.diagnosis.evidence import LEAST_SCATTER, Reference, drops_of, in_planes
+from modeshift.diagnosis.habits import SUN_K
 from modeshift.diagnosis.instruments import believable
 from modeshift.diagnosis.learning import with_block
 from modeshift.diagnosis.lessons import (
@@ -31,9 +31,6 @@ from modeshift.physics.mounting import fit_mounting
 
 ENOUGH_READINGS = 5
 """Fewer than this cannot measure scatter, so the configured noise is assumed as well."""
-
-LEAST_SCATTER = 1e-5
-"""No real beam holds steadier, whatever a run of readings suggests."""
 
 _MOST_SCATTER, _MOST_COMMON_SCATTER = 0.03, 0.05
 _OUTLIER_SIGMAS = 6.0

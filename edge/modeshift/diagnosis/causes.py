@@ -12,9 +12,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 from msgspec import Struct
 
-from modeshift.arrays import MODES, Floats
+from modeshift.arrays import MODES, Flags, Floats
 from modeshift.diagnosis import tolerances
 from modeshift.diagnosis.evidence import Evidence, Reference
+from modeshift.diagnosis.habits import SUN_K
 from modeshift.diagnosis.patterns import CRACK, MASS, Patterns
 from modeshift.diagnosis.report import Cause
 from modeshift.diagnosis.scan import AROUND, Points, polished, profile_of
@@ -22,8 +23,6 @@ from modeshift.physics.grid import CELLS
 
 WEATHER_K = 65.0
 """Without a thermometer, the largest swing from the baseline that is put down to weather."""
-SUN_K = 25.0
-"""How much warmer or colder than its thermometer a beam can be."""
 RAIN, ICE = 0.0015, 0.08
 """The largest mean drop that a film of water can cause, and that ice can."""
 FREEZING_C = 2.0
@@ -64,16 +63,16 @@ _WILD = _WEATHER | {_E.LAW, _E.UNEVEN}
 HYPOTHESES = [
     Hypothesis("unchanged", 0, set()),
     Hypothesis("unchanged", 0, {_E.LAW}),
-    Hypothesis("temperature", 12, {_E.WARMTH}),
+    Hypothesis("temperature", 11, {_E.WARMTH}),
     Hypothesis("temperature", 19, {_E.WARMTH, _E.LAW, _E.UNEVEN}),
     Hypothesis("tension", 14, {_E.TENSION}),
     Hypothesis("tension", 14, {_E.TENSION, _E.WARMTH, _E.LAW, _E.UNEVEN}),
-    Hypothesis("coating", 14, {_E.WARMTH, _E.COATING}),
+    Hypothesis("coating", 12, {_E.WARMTH, _E.COATING}),
     Hypothesis("coating", 14, _WILD),
     Hypothesis("frost", 12, _WILD | {_E.FROST}),
     Hypothesis("sensor", 16, {_E.SENSOR, _E.WARMTH}),
     # A clamp that turns out stiffer, and not softer, is renamed "support".
-    Hypothesis("root", 15, {_E.CLAMP}),
+    Hypothesis("root", 11, {_E.CLAMP}),
     Hypothesis("root", 22, {_E.CLAMP, _E.WARMTH, _E.TENSION, _E.LAW, _E.UNEVEN}),
     Hypothesis("unexplained", 30, {_E.ANYTHING, _E.LAW}),
     Hypothesis("crack", 18, set()),
@@ -96,7 +95,7 @@ _ACTS = np.array([[effect in row.effects for effect in Effect] for row in HYPOTH
 _PRICES = np.array([hypothesis.price for hypothesis in HYPOTHESES], dtype=float)
 
 _UNPLACED_PRICE = 20.0
-_PLAIN_WARMTH, _BLIND_DISCOUNT = NAMES.index("temperature"), 9.0
+_PLAIN_WARMTH, _BLIND_DISCOUNT = NAMES.index("temperature"), 8.0
 """Without a thermometer, a change of temperature is no news."""
 _COARSE = 2
 _CLAMP_SIZE = 0.005
@@ -164,6 +163,7 @@ class Effects:
         gives = [sum(doubt.gives) for doubt in reference.mountings[0].doubts]
         self.clamp_doubt = math.hypot(*gives) * float(signatures.clamps.sum()) / width
         """The mean drop by which the clamps are uncertain, and with it their own pattern."""
+        self.reference_c = reference.lessons.reference[0]
         self.directions = np.array([warmth, coating, clamp])
         self.means = np.array([warmth[held].mean(), 1.0, 1.0])
 
@@ -199,6 +199,24 @@ class Effects:
             acts[:, -1] *= 1 - acts[:, 0]
         needs = {"tension": signatures.tension, "sensor": signatures.sensor, "root": clamp}
         self.is_possible = np.array([needs.get(name, ones).any() for name in NAMES])
+        self._tension = signatures.tension[0]
+        shapes = [ones, warmth, signatures.tension[0]]
+        self._backgrounds = np.array([shape for shape in shapes if (shape[held] > 0).all()]).clip(
+            1e-9
+        )
+
+    def lowering(self, drops: Floats, seen: Flags) -> float:
+        """The mean drop, apart from what a change of tension accounts for."""
+        weights, tension = seen.astype(float), self._tension * seen
+        if tension.any() and weights.sum() > 2:
+            weights -= 0.98 * tension * (tension.sum() / (tension @ tension))
+        return float(weights @ drops / weights.sum())
+
+    def least_left(self, drops: Floats, seen: Flags) -> Floats:
+        """A first guess at a crack's own drops: the least that any one common cause can leave."""
+        amounts = (drops / self._backgrounds)[:, seen].min(axis=1, keepdims=True)
+        lefts = (drops - amounts * self._backgrounds) * seen
+        return lefts[lefts.max(axis=1).argmin()]
 
 
 def weigh(
@@ -215,8 +233,8 @@ def weigh(
     seen = drops[shifts.seen].tolist()
     mean, floor, span = sum(seen) / len(seen), min(seen), max(seen) - min(seen)
     is_blind = shifts.temperature_c is None
-    warmth_k, coating = _reaches(is_blind, mean, circumstances)
-    is_near_frost = shifts.temperature_c is None or shifts.temperature_c < 5 * FREEZING_C
+    warmth_k, coating = _reaches(is_blind, effects.lowering(drops, shifts.seen), circumstances)
+    is_near_frost = min(shifts.temperature_c or 0.0, effects.reference_c) < 5 * FREEZING_C
     frost_k = 0.0 if not circumstances.may_be_frozen else 10.0 if is_blind else shifts.causes[1]
     clamp = max(abs(mean), _CLAMP_SIZE)
 
@@ -249,10 +267,9 @@ def weigh(
     covariances = (variances @ effects.units).reshape(-1, width, width) + evidence.covariance
     covariances += _ACTS[:, _E.LAW, None, None] * evidence.law
 
-    is_common = floor < 0 or floor > span / 2
-    own = np.maximum(drops - floor * is_common, 0.0) * shifts.seen
-    largest = max(span, floor / 2)
-    shape = tolerances.shape_variances(patterns, own, largest)
+    own = effects.least_left(drops, shifts.seen)
+    largest = max(own.max(), min(floor / 2, 3 * own.max()))
+    shape = tolerances.shape_variances(patterns, own, largest, evidence.strain)
     diagonals = np.empty((len(HYPOTHESES), width))
     diagonals[:] = _ACTS[:, _E.ANYTHING, None] * max(span / 3, abs(mean) / 10) ** 2
     diagonals += _ACTS[:, _E.ROUGH, None] * (tolerances.ROUGH * largest) ** 2
@@ -267,9 +284,7 @@ def weigh(
     factors = np.ones(width)
     if patterns.is_round and has_both:
         factors[:] = 0.5
-        extra = extra + _any_angle(
-            np.maximum(drops - min(floor, 0.0), 0.0) * shifts.seen, own, gaps
-        )
+        extra = extra + _any_angle(own + min(max(floor, 0.0), 2 * largest) * shifts.seen, own, gaps)
     elif not patterns.is_round:
         factors[MODES:] = tolerances.SIDE_FACTOR
     # In one plane a mass and a crack are doubles, and neither may win by a stricter tolerance.

@@ -14,7 +14,7 @@ from msgspec import Struct
 from modeshift.arrays import MODES, Flags, Floats
 from modeshift.beam import Beam
 from modeshift.diagnosis.baseline import Baseline
-from modeshift.diagnosis.habits import Habits, habits_from
+from modeshift.diagnosis.habits import Assumed, habits_from
 from modeshift.diagnosis.instruments import believable
 from modeshift.diagnosis.lessons import CAUSES, Lessons, causes_at
 from modeshift.diagnosis.signatures import signatures_of
@@ -23,11 +23,14 @@ from modeshift.measurements import Reading
 from modeshift.physics.mounting import unknown_mounting
 
 MODES_TO_PLACE = 3
+LEAST_SCATTER = 1e-5
+"""No real beam holds steadier, whatever a run of readings suggests."""
 
 _POSSIBLE_RATIOS = (0.1, 1.25)
 """Damage cannot take a frequency outside this multiple of its baseline; a cut line can."""
 _MOST_WITH_TENSION = 3.0  # Cold can tighten a slender tie rod this much.
 _UNSEEN_VARIANCE = 1.0  # So large that the mode counts for nothing, yet keeps its number.
+_LAG_K = 2.0  # Near freezing, the beam may be on the other side of it from its thermometer.
 _WANDER_HOURS = 12.0
 _NO_MODES = np.full(MODES, np.nan)
 
@@ -70,6 +73,8 @@ class Evidence(Struct, frozen=True):
     """What is added to that if the modes' temperature laws are not in the estimated ratios."""
     modes: int
     """How many were seen, in all planes."""
+    strain: float = 0.0
+    """How far a change of tension may have moved mode 1, as a drop."""
 
 
 def drops_of(rfs: Floats) -> Floats:
@@ -115,28 +120,34 @@ class Reference:
         # A mode is of no use where nothing says what a crack does to it, as in runs that lack it.
         self.held &= self.signatures.cracks.any(axis=0)
         self._highest = _MOST_WITH_TENSION if self.member.can_hold_tension else _POSSIBLE_RATIOS[1]
+        signatures, held = self.signatures, self.held.astype(float)
+        self._assumed = Assumed(
+            held=held,
+            scatter=self.scatter,
+            least_scatter=np.sqrt(np.maximum(self._claimed, LEAST_SCATTER**2)),
+            common_scatter=baseline.common_scatter if baseline and baseline.thermal else 0.0,
+            drop_per_k=self.member.properties.drop_per_k,
+            restraint=signatures.restraint_per_k * signatures.tension[0] * held,
+            has_thermometer=self.has_thermometer,
+            is_visit=not (baseline and baseline.lessons.recent),
+        )
         self.learn(baseline.lessons if baseline else Lessons.none((0.0, 0.0), self.width))
 
     def learn(self, lessons: Lessons) -> None:
         """Take up the habits that follow from `lessons`."""
-        baseline, held = self.baseline, self.held.astype(float)
-        common = (baseline.common_scatter if baseline else 0.0) ** 2
-        assumed = np.diag(self.scatter**2) + common * np.outer(held, held) * self.has_thermometer
-        drop_per_k = self.member.properties.drop_per_k
-        self.lessons = lessons
-        self.habits: Habits = habits_from(
-            lessons, self.signatures, drop_per_k, assumed, held, self.has_thermometer
-        )
-        habits = self.habits
+        baseline, self.lessons = self.baseline, lessons
+        self.habits = habits = habits_from(lessons, self._assumed)
+        self._reference = lessons.reference + habits.offset
         # Student's t at the detection level, with about three modes behind a decision.
         caution = 1 + 4 / lessons.count if lessons.count else 1.0
         self.noise = caution * habits.noise
         self._lasting = caution * (habits.slow + self._error)
         if baseline:
             shape = habits.slopes[0] / habits.slopes[0][self.held].mean()
-            shared = held if self.has_thermometer else shape
+            shared = self._assumed.held if self.has_thermometer else shape
             share = 1 / baseline.readings + (not self.has_thermometer)
-            self._lasting += common * share * np.outer(shared, shared)
+            self._lasting += baseline.common_scatter**2 * share * np.outer(shared, shared)
+        self._frost_lag = _LAG_K**2 * np.outer(habits.slopes[1], habits.slopes[1])
         self._laws = habits.law.transpose(0, 1, 3, 2, 4).reshape(2, CAUSES**2, -1)
 
     def rfs(self, reading: Reading) -> Floats:
@@ -162,7 +173,7 @@ class Reference:
             self.has_thermometer
             and (temperature_c := believable(reading.temperature_c)) is not None
         ):
-            causes = np.subtract(causes_at(temperature_c), self.lessons.reference)
+            causes = np.subtract(causes_at(temperature_c), self._reference)
         hours, rate_sigma = 0.0, reading.rate_sigma
         if baseline := self.baseline:
             began = (reading.time and baseline.measured) or baseline.time
@@ -185,6 +196,9 @@ class Reference:
         covariance += shifts.lasting + shifts.rate_sigma**2
         narrow, wide = self.law_doubt(shifts.causes)
         covariance += narrow
+        if shifts.temperature_c is not None and shifts.temperature_c < 2 * _LAG_K:
+            covariance += self._frost_lag
+        size = 0.0
         if (tension := self.signatures.tension)[0, 0]:
             # A large change of tension changes the modes' shapes, and with them its own pattern.
             size = shifts.drops[0] + shifts.causes[0] * self.habits.slopes[0, 0]
@@ -192,7 +206,7 @@ class Reference:
                 [size**2 * tension[1], size**3 * tension[2], (size * tension[0]) ** 2 / 2]
             )
             covariance += bends.T @ bends + np.diag((0.05 * bends[0]) ** 2)
-        return Evidence(shifts, covariance, wide, int(np.count_nonzero(shifts.seen)))
+        return Evidence(shifts, covariance, wide, int(np.count_nonzero(shifts.seen)), abs(size))
 
     def law_doubt(self, causes: Floats) -> Floats:
         """The two covariances of `Habits.law`, for the drops that these causes bring."""

@@ -12,10 +12,12 @@ from msgspec import Struct
 
 from modeshift.arrays import Floats
 from modeshift.diagnosis.lessons import CAUSES, Lessons
-from modeshift.diagnosis.signatures import Signatures
 
 THERMOMETER_K = 0.3
 """How closely the best thermometer follows the beam."""
+
+SUN_K = 25.0
+"""How much warmer or colder than its thermometer a beam can be."""
 
 _SCALE_DOUBT, _MODE_DOUBT, _RESTRAINT_DOUBT = 0.25, 0.25, 0.6
 """Priors of the law, as shares: of all modes together, of each, and of the full axial load."""
@@ -24,8 +26,7 @@ _WIDER = np.array([(warmth, frost) for warmth in (1, 4, 16) for frost in (1, 5, 
 """Joints and foundations can put a law far outside the priors, which then widen by these."""
 _DAILY_DISTORTION = (0.03, 0.4)
 _SEASON_MODE_DOUBT = 0.15
-_DAY_K, _DAYS_PER_SPELL = 2.0, 4.0
-"""How far a day's mean strays from the law, and for how many days on end."""
+_DAYS_PER_SPELL = 3.0  # For which a day's mean strays from the law in the same way.
 _LEAST_SCALE_DOUBT, _LEAST_MODE_DOUBT, _LEAST_FROST_DOUBT = 0.04, 0.015, 0.2
 _BLIND_MODE_DOUBT = 0.1  # Without a thermometer, rain and ice are learned as warmth.
 
@@ -53,32 +54,44 @@ class Habits(Struct, frozen=True, eq=False):
     wander: Floats
     """Of the departure from the baseline that lasts for days."""
     is_sunny: bool
+    offset: Floats
+    """(CAUSES,) by how much the beam was warmer than its thermometer when the baseline was taken."""
 
     def kelvin(self, drops: Floats) -> Floats:
         """The warmth that best accounts for these (..., modes) drops."""
         return drops @ self.slopes[0] / (self.slopes[0] @ self.slopes[0])
 
 
-def habits_from(
-    lessons: Lessons,
-    signatures: Signatures,
-    drop_per_k: float,
-    scatter: Floats,
-    held: Floats,
-    has_thermometer: bool,
-) -> Habits:
-    """`scatter` is the covariance assumed until lessons outweigh it; `held` marks the modes."""
+class Assumed(Struct, frozen=True):
+    """What is taken to hold of a beam before any lesson. Arrays are (modes,)."""
+
+    held: Floats
+    """1 for a mode that the baseline holds, and else 0."""
+    scatter: Floats
+    least_scatter: Floats
+    common_scatter: float
+    drop_per_k: float
+    restraint: Floats
+    """The drop per kelvin that rigidly held ends would add."""
+    has_thermometer: bool
+    is_visit: bool
+    """Whether the baseline was taken within one day."""
+
+
+def habits_from(lessons: Lessons, assumed: Assumed) -> Habits:
+    held, restraint, has_thermometer = assumed.held, assumed.restraint, assumed.has_thermometer
     width = len(held)
     sums = np.array(lessons.scatter)
     # A little ridge keeps a cause that has never varied out of the fit.
     plain = np.linalg.solve(sums[:CAUSES, :CAUSES] + 1e-3 * np.eye(CAUSES), sums[:CAUSES, CAUSES:])
-    noise, slow = _scatter(lessons, plain, scatter, held.sum())
+    noise, slow = _scatter(lessons, plain, assumed)
+    sums = np.array(lessons.swings)
 
-    prior_mean = np.r_[drop_per_k * held, np.zeros(width)]
-    restraint = signatures.restraint_per_k * signatures.tension[0] * held
+    prior_mean = np.r_[assumed.drop_per_k * held, np.zeros(width)]
     steadiness = np.linalg.inv(noise + _SLOW_READINGS * slow) * np.outer(held, held)
     mean, covariance = _daily_law(
         _distortion(lessons, plain[0] * held),
+        min(np.sqrt(sums[1, 1] / (sums[0, 0] + 1e-9)), 1.0),
         prior_mean,
         _law_prior(prior_mean[:width], restraint, held),
         np.kron(sums[:CAUSES, :CAUSES], steadiness),
@@ -89,7 +102,9 @@ def habits_from(
         mean, covariance = _with_seasons(mean, covariance, np.array(lessons.seasons), wander)
     slopes = mean.reshape(CAUSES, width)
 
-    least = _LEAST_MODE_DOUBT**2 * np.diag(mean**2)
+    # What axial load adds to the law has a pattern that beam theory knows.
+    free = np.minimum(np.abs(mean), 2 * assumed.drop_per_k) if restraint.any() else mean
+    least = _LEAST_MODE_DOUBT**2 * np.diag(np.r_[free[:width], mean[width:]] ** 2)
     scales = np.diag([_LEAST_SCALE_DOUBT, _LEAST_FROST_DOUBT]).repeat(width, axis=0) * mean[:, None]
     # Where the ratios are as estimated, only the scale and the axial load remain in doubt.
     loose = np.linalg.pinv(
@@ -111,21 +126,29 @@ def habits_from(
         shrink = np.eye(width) - (1 - kept) * np.outer(slopes[0], kelvin)
         slow = shrink @ slow @ shrink.T
     slow = slow + THERMOMETER_K**2 * np.outer(slopes[0], slopes[0])
-    return Habits(slopes, law, noise, slow, _wander(lessons, slopes, noise + slow, held), is_sunny)
+    wander = _wander(lessons, slopes, noise + slow, held)
+    if assumed.is_visit and has_thermometer:
+        # At the visit, the thermometer was as far from the beam as it is now seen to be at times.
+        local = slopes[0] + slopes[1] * (lessons.reference[0] < _CALM_K)
+        wander = wander + min(slow_k2, _CALM_K**2) * np.outer(local, local)
+    offset = _offset(lessons, slopes) * has_thermometer
+    return Habits(slopes, law, noise, slow, wander, is_sunny, offset)
 
 
-def _scatter(
-    lessons: Lessons, slopes: Floats, prior: Floats, modes: float
-) -> tuple[Floats, Floats]:
+def _scatter(lessons: Lessons, slopes: Floats, assumed: Assumed) -> tuple[Floats, Floats]:
     """What the causes leave unexplained: the part that averages away, and the slow part."""
-    residual = np.c_[-slopes.T, np.eye(len(prior))]
-    count, weight = max(lessons.count - CAUSES, 0.0), 2 * modes
-    # Rounding can make a mode look steadier than it is, so part of the prior always stays.
-    stays = np.diag(np.linalg.inv(prior).diagonal() ** -1) / 8 * count
-    total, quick = (
-        (residual @ sums @ residual.T + weight * prior + stays) / (count + weight)
-        for sums in (np.array(lessons.scatter), np.array(lessons.jitter))
-    )
+    residual = np.c_[-slopes.T, np.eye(len(assumed.held))]
+    count, weight = max(lessons.count - CAUSES, 0.0), 2 * assumed.held.sum()
+    sums = [residual @ np.array(each) @ residual.T for each in (lessons.scatter, lessons.jitter)]
+    # Rounding can make a mode look steadier than it is.
+    least = np.diag(assumed.least_scatter**2) * count / 4
+    variances = assumed.scatter**2
+    if count > 3 * weight:
+        # Enough readings show how much of a mode's scatter is its own, whatever the others do.
+        own = 1 / np.linalg.inv(sums[0] + least).diagonal() / (count - weight / 2)
+        variances = np.where(assumed.held, np.minimum(variances, 2 * own), variances)
+    prior = np.diag(variances) + assumed.common_scatter**2 * np.outer(assumed.held, assumed.held)
+    total, quick = ((each + weight * prior + least) / (count + weight) for each in sums)
     root = np.linalg.cholesky(total)
     whiten = np.linalg.inv(root)
     shares, directions = np.linalg.eigh(whiten @ quick @ whiten.T)
@@ -158,7 +181,12 @@ def _law_prior(nominal: Floats, restraint: Floats, held: Floats) -> Floats:
 
 
 def _daily_law(
-    distortion: float, prior_mean: Floats, prior: Floats, information: Floats, pull: Floats
+    distortion: float,
+    frost_share: float,
+    prior_mean: Floats,
+    prior: Floats,
+    information: Floats,
+    pull: Floats,
 ) -> tuple[Floats, Floats]:
     """Mean and covariance of the slopes, given the normal equations of the daily swings."""
     identity = np.eye(len(prior))
@@ -174,10 +202,17 @@ def _daily_law(
     priors = _WIDER.repeat(len(prior) // CAUSES, axis=1)[..., None] ** 2 * prior
     means, _, costs = posteriors(priors + distorted, information, pull)
     best = int((costs + 4 * np.log(_WIDER).sum(axis=1)).argmin())
-    # The swings know the slopes only up to a factor, so forget what they say along the slopes.
-    along = information @ means[best]
-    forget = along / (distortion**-2 + along @ means[best])
-    information, pull = information - np.outer(forget, along), pull - forget * (pull @ means[best])
+    # The swings know each slope only up to some of itself and, in so far as they crossed
+    # freezing, some of the other. So forget what they say along those.
+    warmth, frost = means[best].reshape(CAUSES, -1)
+    mixes = (
+        np.kron(np.eye(CAUSES), [warmth, frost])
+        * distortion
+        * np.array([[1], [frost_share], [1], [1]])
+    )
+    along = mixes @ information
+    forget = np.linalg.solve(np.eye(len(mixes)) + along @ mixes.T, along).T
+    information, pull = information - forget @ along, pull - forget @ (mixes @ pull)
     mean, covariance, _ = posteriors(priors[best], information, pull)
     # Joints and foundations warm more slowly than the member, so theirs distort each mode.
     if _WIDER[best, 0] > 1:
@@ -198,23 +233,37 @@ def _with_seasons(
     # A crack that grows with the season would pass for other ratios, so those count for little.
     across = np.eye(width) - np.outer(warmth, warmth) / (warmth @ warmth)
     doubt = covariance[:width, :width] + across * _SEASON_MODE_DOUBT**2 * (warmth**2).max()
-    doubt += (_DAY_K**2 * np.outer(warmth, warmth) + wander) * _DAYS_PER_SPELL / products[0]
+    doubt += (_WANDER_K**2 * np.outer(warmth, warmth) + wander) * _DAYS_PER_SPELL / products[0]
     gain = np.linalg.solve(doubt, covariance[:width]).T
     # Nor may damage at the root pass for any scale at all.
     surprise /= max(1.0, surprise @ np.linalg.solve(doubt, surprise) / (width + 6)) ** 0.5
     return mean + gain @ surprise, covariance - gain @ covariance[:width]
 
 
+def _offset(lessons: Lessons, slopes: Floats) -> Floats:
+    """A baseline taken in the sun makes every later night look colder than it is.
+
+    Only that is corrected. A beam that looks warmer ever after has lost stiffness.
+    """
+    blocks, *total = lessons.level
+    left = (total[CAUSES:] - np.array(total[:CAUSES]) @ slopes) / (blocks + 0.5)
+    kelvins = np.linspace(0.0, SUN_K, 51)
+    offsets = np.c_[kelvins, np.minimum(kelvins, -lessons.reference[1])]
+    best = int(((left + offsets @ slopes) ** 2).sum(axis=1).argmin())
+    return offsets[int(np.abs(kelvins - max(kelvins[best] - _CALM_K, 0.0)).argmin())]
+
+
 def _wander(lessons: Lessons, slopes: Floats, scatter: Floats, held: Floats) -> Floats:
     residual = np.c_[-slopes.T, np.eye(len(held))]
     count, modes = lessons.wander_count, held.sum()
     sums = residual @ np.array(lessons.wander) @ residual.T
-    # Few blocks cannot show how the modes move together, beyond all moving alike.
-    centring = np.diag(held) - np.outer(held, held) / modes
-    own = np.diag(centring @ sums @ centring)
-    plain = (
-        np.diag(own + held * own.sum() / modes) / 2 + np.outer(held, held) * sums.sum() / modes**2
+    # Few blocks cannot show how the modes move together, beyond moving alike or as with warmth.
+    shared = np.array([held, slopes[0] / np.abs(slopes[0]).max()])
+    onto = np.linalg.pinv(shared, 0.01) @ shared
+    own = (
+        np.diag((np.diag(held) - onto) @ sums @ (np.diag(held) - onto)) * modes / max(modes - 2, 1)
     )
+    plain = np.diag(own + held * own.sum() / modes) / 2 + onto @ sums @ onto
     sums = (count * sums + modes * plain) / (count + modes)
     prior = _WANDER**2 * (np.diag(held) + np.outer(held, held)) + _WANDER_OF_SCATTER**2 * scatter
     prior += _WANDER_K**2 * np.outer(slopes[0], slopes[0])

@@ -18,7 +18,7 @@ _IMPROBABLE = math.log(1e-6)
 def believable(temperature_c: float | None) -> float | None:
     if temperature_c is None or temperature_c == _POWER_ON_C:
         return None
-    return temperature_c if _POSSIBLE_C[0] <= temperature_c <= _POSSIBLE_C[1] else None
+    return float(temperature_c) if _POSSIBLE_C[0] <= temperature_c <= _POSSIBLE_C[1] else None
 
 
 def thermometer_problem(temperature_c: float | None, is_expected: bool) -> str | None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from modeshift.arrays import Floats
+from modeshift.arrays import Flags, Floats
 from modeshift.diagnosis.habits import Habits
 from modeshift.diagnosis.lessons import BLOCK_HOURS, BLOCK_READINGS, CAUSES, Lessons, filled
 
@@ -10,19 +10,24 @@ LEAST_STEP_HOURS = BLOCK_HOURS / (BLOCK_READINGS - 1)
 """Readings closer together than this are not learned from, so that a block spans a day."""
 
 
-def with_block(lessons: Lessons, rows: Floats, habits: Habits, is_a_day: bool) -> Lessons:
+def with_block(
+    lessons: Lessons, rows: Floats, habits: Habits, is_a_day: bool, is_frosty: bool = False
+) -> Lessons:
     """Add what the mean of `rows` says of the seasons and, if they span a day, of the wander."""
     mean = rows.mean(axis=0)
     # The sun only ever warms, so the cooler readings show the law best.
     kelvins = habits.kelvin(rows[:, CAUSES:] - rows[:, :CAUSES] @ habits.slopes)
-    mean[CAUSES:] -= habits.slopes[0] * (kelvins.mean() - np.quantile(kelvins, 0.25))
+    mean[CAUSES:] -= habits.slopes[0] * (kelvins.mean() - np.sort(kelvins)[len(kelvins) // 4])
+    lessons = lessons.with_level(mean)
+    if is_frosty:  # Frozen ground and ice would pass for wander or for the season's law.
+        return lessons
     lessons = lessons.with_season(mean)
     usual = habits.wander + habits.noise / len(rows)
     return lessons.with_wander(mean, habits.slopes, usual) if is_a_day else lessons
 
 
 def with_day(
-    lessons: Lessons, block: Floats, habits: Habits, has_thermometer: bool, was_frozen: bool
+    lessons: Lessons, block: Floats, habits: Habits, has_thermometer: bool, is_frosty: bool
 ) -> Lessons:
     """`block` has a row for each reading: its hour, its causes and its drops, NaN if not seen."""
     hours, rows = block[:, 0], block[:, 1:]
@@ -34,14 +39,25 @@ def with_day(
     # A mode that was mostly missing is made to follow its law, and so teaches nothing new.
     expected = rows[:, :CAUSES] @ habits.slopes
     rows = filled(np.c_[rows[:, :CAUSES], rows[:, CAUSES:] - expected], scatter)
-    residuals = rows[:, CAUSES:] - rows[:, CAUSES:].mean(axis=0)
+    kept, weight = _ordinary(rows, habits)
     rows[:, CAUSES:] += expected
+    lessons = lessons.with_scatter(rows[kept], hours[kept], weight, is_frosty)
+    return with_block(lessons, rows[kept], habits, True, is_frosty)
 
-    # A day that was far rougher than the habits allow held something else, and counts for less.
-    design = np.c_[rows[:, :CAUSES] - rows[:, :CAUSES].mean(axis=0), habits.kelvin(residuals)]
-    residuals -= design @ np.linalg.lstsq(design, residuals, rcond=1e-6)[0]
-    usual = np.trace(np.linalg.solve(habits.noise + habits.slow, residuals.T @ residuals))
-    weight = min(1.0, 2 * len(rows) * np.count_nonzero(habits.slopes[0]) / (usual + 1e-9))
-    lessons = lessons.with_scatter(rows, hours, weight)
-    # Frozen ground and ice last for days, and would pass for wander or for the season's law.
-    return lessons if was_frozen else with_block(lessons, rows, habits, True)
+
+def _ordinary(rows: Floats, habits: Habits) -> tuple[Flags, float]:
+    """The rows that held nothing but warmth, and the weight that the day deserves.
+
+    While the habits are vague, a bird or a shower passes for healthy. Were it learned as scatter,
+    the next and larger one would pass too.
+    """
+    drops, modes = rows[:, CAUSES:], np.count_nonzero(habits.slopes[0])
+    whiten = np.linalg.cholesky(np.linalg.inv(habits.noise + habits.slow))
+    design = np.c_[np.ones(len(rows)), rows[:, :CAUSES], habits.kelvin(drops)]
+    misfits = (((drops - np.median(drops, axis=0)) @ whiten) ** 2).sum(axis=1)
+    kept = misfits <= np.sort(misfits)[2 * len(rows) // 3]
+    for _ in range(2):
+        fitted = design @ np.linalg.lstsq(design[kept], drops[kept], rcond=1e-6)[0]
+        misfits = (((drops - fitted) @ whiten) ** 2).sum(axis=1)
+        kept = misfits < 4 * np.sort(misfits)[len(rows) // 2] + 10
+    return kept, min(1.0, 2 * modes / (float(misfits[kept].mean()) + 1e-9))

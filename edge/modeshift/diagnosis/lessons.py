@@ -24,14 +24,18 @@ Matrix = list[list[float]]
 class Lessons(Struct, frozen=True):
     reference: tuple[float, float]
     """The warmth and the frost at which the baseline's frequencies hold."""
+    swings: Matrix
+    """Sums of products of the causes with the rows, each less its block's mean."""
     count: float
     """Degrees of freedom behind `scatter` and `jitter`."""
     scatter: Matrix
-    """Sums of products of the rows, each less its block's mean."""
+    """The same of the rows with themselves, over blocks without frost."""
     jitter: Matrix
     """The same from successive differences, which leaves out whatever changes slowly."""
     seasons: Matrix
     """Sums of products of 1 and the warmth with 1 and the row, over the blocks' means."""
+    level: list[float]
+    """The sum of 1 and the row over the means of all blocks, even those unfit for `seasons`."""
     wander_count: float
     wander: Matrix
     """Sums of products of how each block's mean departs from those of the blocks before it."""
@@ -42,10 +46,16 @@ class Lessons(Struct, frozen=True):
     def none(cls, reference: tuple[float, float], width: int) -> "Lessons":
         square = np.zeros((CAUSES + width,) * 2).tolist()
         seasons = np.zeros((2, 1 + CAUSES + width)).tolist()
-        return cls(reference, 0.0, square, square, seasons, 0.0, square, [])
+        return cls(
+            reference, square[:CAUSES], 0.0, square, square, seasons, seasons[0], 0.0, square, []
+        )
 
     def with_scatter(
-        self, rows: Floats, trend: Floats | None = None, weight: float = 1.0
+        self,
+        rows: Floats,
+        trend: Floats | None = None,
+        weight: float = 1.0,
+        is_frosty: bool = False,
     ) -> "Lessons":
         """`rows` has no NaN. What follows `trend`, the times of the rows, is left out."""
         centred = rows - rows.mean(axis=0)
@@ -54,13 +64,22 @@ class Lessons(Struct, frozen=True):
             centred = centred - np.outer(trend, trend @ centred / (trend @ trend))
         if centred[:, 0].std() < _USEFUL_SWING_K:
             centred[:, :CAUSES] = 0.0
+        swings = (self.swings + weight * centred[:, :CAUSES].T @ centred).tolist()
+        if (
+            is_frosty
+        ):  # A steep law makes much of a thermometer's error, which summer would inherit.
+            return replace(self, swings=swings)
         steps = np.diff(centred, axis=0)
         return replace(
             self,
-            count=self.count + weight * (len(rows) - 1 - (trend is not None)),
+            swings=swings,
+            count=self.count + float(weight) * (len(rows) - 1 - (trend is not None)),
             scatter=(self.scatter + weight * centred.T @ centred).tolist(),
             jitter=(self.jitter + weight * steps.T @ steps / 2).tolist(),
         )
+
+    def with_level(self, mean: Floats) -> "Lessons":
+        return replace(self, level=np.add(self.level, [1, *mean]).tolist())
 
     def with_season(self, mean: Floats) -> "Lessons":
         return replace(self, seasons=(self.seasons + np.outer([1, mean[0]], [1, *mean])).tolist())

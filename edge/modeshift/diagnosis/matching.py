@@ -35,7 +35,7 @@ def matched_mountings(member: Member, hertz: Floats, errors: Floats) -> tuple[Fi
         softened = math.log(modes.frequencies_hz[0] / _rigid_hz(modes)[0])
         is_far = abs(math.log(fitted.mounting.scale)) > _MOST_SCALE
         is_far |= math.log(fitted.mounting.scale) + softened < -2 * _MOST_SCALE
-        if is_far or np.nanmax(np.abs(misses)) > _MOST_MISS:
+        if is_far or (np.abs(misses) > _MOST_MISS + modes.stoutness).any():
             raise InputError(_mismatch(member, plane, own_hz))
         mountings.append(fitted)
     return tuple(mountings)

@@ -12,24 +12,22 @@ from msgspec.structs import replace
 from modeshift.arrays import Floats
 from modeshift.diagnosis import growth
 from modeshift.diagnosis.baseline import KnownDamage
-from modeshift.diagnosis.calibration import LEAST_SCATTER
 from modeshift.diagnosis.causes import Circumstances
 from modeshift.diagnosis.diagnose import Diagnoser
-from modeshift.diagnosis.evidence import Evidence, Shifts, in_planes
+from modeshift.diagnosis.evidence import LEAST_SCATTER, Evidence, Shifts, in_planes
 from modeshift.diagnosis.growth_words import growth_in_words
 from modeshift.diagnosis.instruments import Meter, Thermometer, believable, thermometer_problem
+from modeshift.diagnosis.known import Known
 from modeshift.diagnosis.learning import LEAST_STEP_HOURS, with_day
 from modeshift.diagnosis.lessons import BLOCK_READINGS, Lessons
-from modeshift.diagnosis.patience import Patience
-from modeshift.diagnosis.pool import MOST_READINGS, Pools, StoredPool
+from modeshift.diagnosis.patience import LONGEST_STEP_HOURS, Patience
+from modeshift.diagnosis.pool import Pools, StoredPool
 from modeshift.diagnosis.report import ALARMING, Report, State
 from modeshift.diagnosis.sizing import sighting
 from modeshift.diagnosis.verdict import Verdict
 from modeshift.measurements import Reading
 
 _UNTIMED_HOURS = 1.0  # Readings that carry no time are taken to be this far apart.
-_KNOWN_SIZE, _KNOWN_SHAPE = 0.03, 0.015
-"""Doubt about the drops of a known crack, which it must outgrow to alarm again."""
 _STUCK = "The thermometer is stuck at {:g} C: the frequencies show that the temperature moves."
 _FROZEN = "The meter repeats itself exactly, which a working one would not."
 
@@ -64,7 +62,7 @@ class Memory(Struct):
     last_time: datetime | None = None
     lessons: Lessons | None = None
     block: list[list[float | None]] = []
-    block_was_frozen: bool = False
+    block_is_frosty: bool = False
     pools: list[StoredPool] = []
     patience: Patience = field(default_factory=Patience)
     thermometer: Thermometer = field(default_factory=Thermometer)
@@ -72,9 +70,7 @@ class Memory(Struct):
     tracks: list[growth.Track] = []
     confirmed: KnownDamage | None = None
     """The cracks behind the alarm."""
-    known: KnownDamage | None = None
-    """Those that have been acknowledged."""
-    unchanged_readings: int = 0
+    known: Known = field(default_factory=Known)
 
 
 class Monitor:
@@ -98,14 +94,16 @@ class Monitor:
     def memory(self) -> Memory:
         memory = self._memory
         changing = {
-            name: replace(getattr(memory, name)) for name in ("patience", "thermometer", "meter")
+            name: replace(getattr(memory, name))
+            for name in ("patience", "thermometer", "meter", "known")
         }
         return replace(memory, pools=self._pools.stored(), **changing)
 
     def acknowledge(self) -> None:
         """Clear the latch. A crack is known from now on; other damage must be confirmed again."""
         memory = self._memory
-        self.alarm, memory.known, memory.confirmed = None, memory.confirmed or memory.known, None
+        memory.known.damage = memory.confirmed or memory.known.damage
+        self.alarm = memory.confirmed = None
         memory.patience.start_again()
 
     def observe(self, reading: Reading, now: datetime, elapsed_s: float | None = None) -> Report:
@@ -132,7 +130,8 @@ class Monitor:
             return self._report(reading, evidence, verdict, now, [*problems, _FROZEN])
         is_usable = np.count_nonzero(shifts.seen) >= reference.modes_needed
         evidence = reference.evidence(self._pools.pooled(shifts) if is_usable else shifts)
-        verdict, news = self._judge(evidence, circumstances)
+        judge, length_mm = self._diagnoser.judge_evidence, reference.member.length_mm
+        verdict, news = memory.known.judged(judge, evidence, circumstances, length_mm)
         report = self._report(reading, evidence, verdict, now, problems)
         if news.state == "insufficient_data":
             return report
@@ -142,6 +141,7 @@ class Monitor:
             report = replace(report, alarm=True)
         self._learn(measured if shifts.temperature_c is not None else shifts, news, circumstances)
         self._compare_thermometer(measured, news)
+        memory.known.note(news, evidence, circumstances, min(hours, LONGEST_STEP_HOURS))
         is_timed = reading.time is not None or elapsed_s is not None
         return self._with_growth(report, verdict, shifts, evidence, is_timed)
 
@@ -152,7 +152,7 @@ class Monitor:
         if memory is None:
             first = self.alarm and self.alarm.first
             tracks = [growth.seeded(first.position_mm, first.time, first.depth_mm)] if first else []
-            return Memory(baseline=stamp, known=carried, tracks=tracks)
+            return Memory(baseline=stamp, known=Known(carried), tracks=tracks)
         memory = msgspec.json.decode(msgspec.json.encode(memory), type=Memory)
         if memory.baseline == stamp:
             return memory
@@ -163,7 +163,7 @@ class Monitor:
             last_time=memory.last_time,
             patience=Patience(thaw=memory.patience.thaw, passed=memory.patience.passed),
             tracks=memory.tracks if carried else [],
-            known=carried,
+            known=Known(carried),
         )
 
     def _advance(self, reading: Reading, elapsed_s: float | None) -> float:
@@ -189,44 +189,6 @@ class Monitor:
             reference.rfs(reading), math.sqrt(12) * steps, self._live_scatter
         )
 
-    def _judge(self, evidence: Evidence, circumstances: Circumstances) -> tuple[Verdict, Verdict]:
-        """The verdict on the beam, and that on what has changed since its known cracks."""
-        memory, judge = self._memory, self._diagnoser.judge_evidence
-        if memory.known is None:
-            verdict = judge(evidence, circumstances)
-            return verdict, verdict
-        shifts, known = evidence.shifts, np.array(memory.known.drops)
-        doubt = _KNOWN_SIZE**2 * np.outer(known, known) + self._reference.noise / 4
-        doubt += (_KNOWN_SHAPE * known.max()) ** 2 * np.eye(len(known))
-        rest = replace(shifts, drops=(shifts.drops - known) * shifts.seen)
-        news = judge(
-            replace(evidence, shifts=rest, covariance=evidence.covariance + doubt), circumstances
-        )
-        if news.cracks and self._is_known_place(news.cracks[0].position):
-            # A bird is unlikely to sit just where it would look like this very crack.
-            news = replace(
-                news, other_causes=[cause for cause in news.other_causes if cause != "mass"]
-            )
-        if news.state == "disturbed" and not news.is_rise:
-            cleared = replace(shifts, drops=(shifts.drops - news.own) * shifts.seen)
-            evidence = replace(evidence, shifts=cleared)
-        verdict = judge(
-            evidence, replace(circumstances, outlasted=frozenset({"mass"}), familiar=frozenset())
-        )
-        is_gone = verdict.state in ("healthy", "uniform_shift")
-        memory.unchanged_readings = (memory.unchanged_readings + 1) * is_gone
-        if memory.unchanged_readings >= MOST_READINGS:
-            memory.known = None
-        return verdict, verdict if is_gone else news
-
-    def _is_known_place(self, position: float) -> bool:
-        length_mm = self._reference.member.length_mm
-        return any(
-            abs(place_mm / length_mm - position) < 0.015
-            for crack in (self._memory.known.cracks if self._memory.known else [])
-            for place_mm in (crack.position_mm, *crack.other_positions_mm)
-        )
-
     def _report(
         self,
         reading: Reading,
@@ -245,7 +207,7 @@ class Monitor:
         first = None
         if report.cracks:
             shifts, crack = evidence.shifts, report.cracks[0]
-            drops: Floats = np.where(shifts.seen, shifts.drops - verdict.fitted, 0.0) + verdict.own
+            drops: Floats = np.where(shifts.seen, verdict.stray, 0.0) + verdict.own
             self._memory.confirmed = KnownDamage(report.cracks, drops.tolist())
             if crack.depth_mm is not None:
                 first = FirstSighting(report.time, crack.position_mm, crack.depth_mm)
@@ -254,7 +216,7 @@ class Monitor:
 
     def _learn(self, shifts: Shifts, news: Verdict, circumstances: Circumstances) -> None:
         memory, reference = self._memory, self._reference
-        is_weather = news.state in ("healthy", "uniform_shift")
+        is_weather = news.is_unchanged
         cause = news.cause or (news.state == "root" and next(iter(news.other_causes), None))
         if shifts.temperature_c is None:
             is_weather |= "temperature" in news.other_causes
@@ -268,25 +230,32 @@ class Monitor:
         if not (is_weather and is_due and is_comparable and reference.baseline):
             return
         drops = shifts.drops + shifts.causes @ reference.habits.slopes
-        drops -= memory.known.drops if memory.known else 0.0
+        drops -= memory.known.drops
         row = [
             drop if seen else None
             for drop, seen in zip(drops.tolist(), shifts.seen.tolist(), strict=True)
         ]
-        memory.block = [*memory.block, [memory.hours, *shifts.causes.tolist(), *row]]
-        memory.block_was_frozen |= circumstances.may_be_frozen and reference.has_thermometer
+        memory.block = [
+            *memory.block,
+            [memory.hours, *(shifts.causes + reference.habits.offset).tolist(), *row],
+        ]
+        memory.block_is_frosty |= circumstances.may_be_frozen and reference.has_thermometer
         if len(memory.block) >= BLOCK_READINGS:
             before, block = reference.habits, np.array(memory.block, dtype=float)
             memory.lessons = with_day(
-                reference.lessons, block, before, reference.has_thermometer, memory.block_was_frozen
+                reference.lessons,
+                block,
+                before,
+                reference.has_thermometer,
+                memory.block_is_frosty,
             )
-            memory.block, memory.block_was_frozen = [], False
+            memory.block, memory.block_is_frosty = [], False
             reference.learn(memory.lessons)
-            self._pools.recompensate(reference.habits.slopes - before.slopes)
+            self._pools.recompensate(before)
 
     def _compare_thermometer(self, measured: Shifts, news: Verdict) -> None:
         thermometer = self._memory.thermometer
-        is_warmth = news.state in ("healthy", "uniform_shift") or "temperature" in (
+        is_warmth = news.is_unchanged or "temperature" in (
             news.cause,
             *news.other_causes,
         )

@@ -22,7 +22,7 @@ HEAVIEST_BIRD = 0.02
 _BEYOND_SCATTER = 100.0  # Real scatter has long tails, so only ten sigma is surely that large.
 _OTHER_HOURS = 24.0
 _THAW_KELVIN_HOURS = 200.0
-_LONGEST_STEP_HOURS = 4.0  # Readings a day apart do not show that the sun never set.
+LONGEST_STEP_HOURS = 4.0  # Readings a day apart do not show that the sun never set.
 _FADING = 0.25
 """What comes and goes still adds up, since each hour or reading without it takes off this much."""
 _SAME_PLACE = 0.1
@@ -79,7 +79,7 @@ class Patience(Struct):
         self, verdict: Verdict, circumstances: Circumstances, hours: float, agreeing: int
     ) -> bool:
         """Count `verdict`, which `agreeing` readings share. Says whether damage is now certain."""
-        self._count(verdict, circumstances, min(hours, _LONGEST_STEP_HOURS))
+        self._count(verdict, circumstances, min(hours, LONGEST_STEP_HOURS))
         is_damage = verdict.state in ALARMING and not self._excuses(verdict, circumstances)
         self.streak = self.streak + 1 if is_damage else 0
         self.trouble = max(self.trouble + (1.0 if is_damage else -_FADING), 0.0)
@@ -91,7 +91,6 @@ class Patience(Struct):
         self.streak, self.trouble = 0, 0.0
 
     def _count(self, verdict: Verdict, circumstances: Circumstances, hours: float) -> None:
-        is_unchanged = verdict.state in ("healthy", "uniform_shift")
         if verdict.masses:
             position = verdict.masses[0][0]
             # Another place after a pause is another bird.
@@ -102,13 +101,13 @@ class Patience(Struct):
         else:
             self.mass_hours = max(self.mass_hours - _FADING * hours, 0.0)
 
-        is_lowered = not is_unchanged and verdict.common > 0
+        is_lowered = not verdict.is_unchanged and verdict.lowering > 0
         self.lowered_hours = _running(self.lowered_hours, hours, is_lowered)
-        is_sunken = is_lowered and verdict.common > RAIN and not circumstances.may_be_frozen
+        is_sunken = is_lowered and verdict.lowering > RAIN and not circumstances.may_be_frozen
         self.sunken_hours = _running(self.sunken_hours, hours, is_sunken)
         self.suspect_hours = _running(self.suspect_hours, hours, verdict.state in ALARMING)
 
-        if is_unchanged:
+        if verdict.is_unchanged:
             for cause, readings in self.spell.items():
                 # One reading may be a wild one, and a spell that outlasted its cause was none.
                 if readings > 1 and cause not in circumstances.outlasted:

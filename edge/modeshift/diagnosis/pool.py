@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from modeshift.arrays import Floats
 from modeshift.diagnosis.evidence import Reference, Shifts
+from modeshift.diagnosis.habits import Habits
 
 MOST_READINGS = 24
 SETTLED_READINGS = 3
@@ -115,7 +116,10 @@ class Pools:
             self._pools = [pool]
         return pooled
 
-    def recompensate(self, change: Floats) -> None:
-        """Follow a (CAUSES, modes) change of the temperature law."""
+    def recompensate(self, before: Habits) -> None:
+        """Follow a change of the reference's habits."""
+        after = self._reference.habits
         for pool in self._pools:
-            pool.drops = pool.drops - pool.causes @ change
+            measured = pool.drops + pool.causes @ before.slopes
+            pool.causes = pool.causes + before.offset - after.offset
+            pool.drops = measured - pool.causes @ after.slopes

@@ -51,8 +51,12 @@ class Verdict(Struct, frozen=True):
     """The drops of the cracks or the masses that it names."""
     fitted: Floats | float = 0.0
     """The drops that it predicts in all."""
+    stray: Floats | float = 0.0
+    """The drops that it leaves unexplained."""
     common: float = 0.0
     """The mean drop from warmth, a coating or a clamp."""
+    lowering: float = 0.0
+    """The mean drop from all causes but tension."""
     root_drop: float = 0.0
     """That drop, where it is significant and a clamp could cause it."""
     wild_mode: int | None = None
@@ -62,6 +66,10 @@ class Verdict(Struct, frozen=True):
     explains_shifts: float | None = None
     strength: float = 0.0
     """By how much less it costs than no change."""
+
+    @property
+    def is_unchanged(self) -> bool:
+        return self.state in ("healthy", "uniform_shift")
 
 
 class _Candidate(Struct):
@@ -127,13 +135,14 @@ class Judge:
             verdict, rest = self._weighed(_without(evidence, wild), circumstances, True, False)
             stray = abs(evidence.shifts.drops - verdict.fitted)[wild] + 1e-9
             if rest + _WILD_PRICE + 2 * math.log(stray) < cost:
-                if verdict.state not in ("healthy", "uniform_shift"):
+                if not verdict.is_unchanged:
                     return replace(verdict, wild_mode=wild), rest
                 name = "unexplained"
             else:
                 wild = None
         verdict = self._verdict(name, best, weighed, evidence, patterns)
-        return replace(verdict, wild_mode=wild), cost
+        lowering = self._effects.lowering(evidence.shifts.drops, evidence.shifts.seen)
+        return replace(verdict, wild_mode=wild, lowering=lowering), cost
 
     def _add_pairs(
         self, best: dict[Name, _Candidate], weighed: Weighed, evidence: Evidence, patterns: Patterns
@@ -202,6 +211,7 @@ class Judge:
             masses=masses,
             own=own,
             fitted=fitted,
+            stray=shifts.drops - fitted,
             common=common,
             root_drop=max(common, 0.0) if is_loose else 0.0,
             strength=best["unchanged"].cost - chosen.cost,
@@ -218,7 +228,7 @@ def _choice(best: dict[Name, _Candidate], evidence: Evidence, circumstances: Cir
         still.append("temperature")
     calm = min(still, key=costs.__getitem__)
     # Pooled evidence is looked at again with every reading, so it must clear a higher bar.
-    bar = costs[calm] - 2 * math.log(evidence.shifts.readings)
+    bar = costs[calm] - math.log(evidence.shifts.readings)
     suspects: list[Name] = [name for name in ("crack", "root", "unexplained") if name in costs]
     damage = min(suspects, key=costs.__getitem__)
     closest = min((best[name].misfit for name in suspects if name != "unexplained"), default=0.0)
@@ -310,9 +320,8 @@ def _without(evidence: Evidence, mode: int) -> Evidence:
     shifts = evidence.shifts
     is_wild = np.arange(len(shifts.drops)) == mode
     shifts = replace(shifts, drops=shifts.drops * ~is_wild, seen=shifts.seen & ~is_wild)
-    return Evidence(
-        shifts, evidence.covariance + np.diag(is_wild), evidence.law, evidence.modes - 1
-    )
+    covariance = evidence.covariance + np.diag(is_wild)
+    return replace(evidence, shifts=shifts, covariance=covariance, modes=evidence.modes - 1)
 
 
 def _truth(misfit: float, modes: int) -> float:

@@ -175,6 +175,13 @@ class Modes:
         gain = trials.poisson**2 / (1 - trials.poisson**2) * ratio / (1 + ratio)
         return np.sqrt(1 + gain * self.bending_share) - 1
 
+    @property
+    def stoutness(self) -> Floats:
+        """(Wavenumber times radius of gyration) squared. Shear lowers a mode by about twice this."""
+        cells = self._trials.cells
+        gyration = (cells.rotary_inertia[self._plane] / cells.mass).mean()
+        return gyration * np.sqrt(self.squares[:MODES] * (self._trials.bending * cells.mass).mean())
+
     @cached_property
     def bending_share(self) -> Floats:
         """Of each mode's energy; the rest is in shear, in the supports and in the tension."""

@@ -79,7 +79,7 @@ def fit_mounting(member: Member, plane: int, hertz: Floats, errors: Floats) -> F
         slips = len(drawn.slips)
         sigmas[:, :slips] = 6 * _ROUGHNESS[:, None] / np.abs(slopes[:slips]).max(axis=1)
         spreads = sigmas[:, :, None] ** 2 * slopes
-        covariances = slopes.T @ spreads + _model_error(member, modes)[np.ix_(seen, seen)]
+        covariances = slopes.T @ spreads + _model_error(member, modes)[:, seen][:, :, seen]
         covariances += np.eye(seen.sum()) * (_ROUGHNESS[:, None, None] ** 2 + errors[seen] ** 2)
 
         precisions = np.linalg.inv(covariances)
@@ -149,16 +149,17 @@ def _slopes(member: Member, modes: Modes) -> Floats:
 
 
 def _model_error(member: Member, modes: Modes) -> Floats:
-    """(MODES, MODES) covariance of the errors that grow smoothly or have a known pattern."""
+    """(roughnesses, MODES, MODES) covariance of errors that grow smoothly or in a known pattern."""
     positions, masses = cells_of(member).point_masses.T
-    shear = member.slenderness**2 * np.sqrt(modes.squares[:MODES])
     patterns = np.vstack([
         0.2 * modes.plate_stiffening,
-        0.2 * shear / (1 + shear),
+        0.2 * modes.stoutness / (1 + modes.stoutness),
         1e-3 * np.linspace(0, 1, MODES) ** 2,
         _PLACING * modes.drops_per_move(positions) * masses[:, None],
     ])  # fmt: skip
-    return patterns.T @ patterns
+    return np.minimum(_ROUGHNESS / _ROUGHNESS[0], 10.0)[:, None, None] ** 2 * (
+        patterns.T @ patterns
+    )
 
 
 def _give_effects(modes: Modes, gives: Floats) -> Floats:
