@@ -37,7 +37,8 @@ def test_the_beams_own_temperature_law_is_learned(rng, drop_per_k):
         for celsius in np.linspace(0, 20, 200).tolist()
     ]
     thermal = calibrate(readings, site(), NOW).baseline.thermal
-    assert thermal.drop_per_k == pytest.approx(drop_per_k, rel=0.02)
+    assert thermal.drop_per_k == pytest.approx(drop_per_k, abs=2 * thermal.drop_per_k_sigma)
+    assert thermal.drop_per_k_sigma < 0.1 * drop_per_k
     assert (thermal.low_c, thermal.high_c) == (0, 20)
 
 

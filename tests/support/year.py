@@ -25,7 +25,10 @@ _BAR = {"width_mm": 40, "thickness_mm": 8}
 MEMBERS = {
     "strip": {"length_mm": 1000, "width_mm": 50, "thickness_mm": 5},
     "pole": {"length_mm": 10000, "diameter_mm": [190, 90], "wall_mm": 4, "tip_mass_g": 15000},
-    "arm": {"length_mm": 800, **_BAR, "material": "aluminium", "sensor_mass_g": 10, "sensor_position_mm": 768},
+    "arm": {
+        "length_mm": 800, **_BAR, "material": "aluminium",
+        "sensor_mass_g": 10, "sensor_position_mm": 768,
+    },
     "tie-rod": {"length_mm": 2000, **_BAR, "supports": "clamped-clamped", "tension_n": 30000},
     "tapered": {"length_mm": 1200, "width_mm": [40, 20], "thickness_mm": [10, 6]},
     "pipe": {"length_mm": 4000, "diameter_mm": 60, "wall_mm": 4, "supports": "clamped-clamped"},
@@ -85,8 +88,8 @@ class Outdoors:
     def _hertz(self, compliances=(), node=0, **changes):
         hinges = [(node, compliance) for compliance in compliances] or [None] * 2
         return np.array([
-            element_hz(self.member, plane, self._give * (1 + 0.4 * plane), hinge=hinges[plane], **changes)
-            for plane in range(self.planes)
+            element_hz(self.member, k, self._give * (1 + 0.4 * k), hinge=hinges[k], **changes)
+            for k in range(self.planes)
         ])  # fmt: skip
 
     def _restraint(self, kelvins):
@@ -123,7 +126,7 @@ class Outdoors:
                     self._ratios[hour : hour + span] *= 1 - size * coating * uneven
 
     def crack(self, position):
-        """The ratios of the frequencies as a function of the share of the section that is cracked."""
+        """The ratios of the frequencies, as a function of the crack's share of the section."""
         node, member = round(position * ELEMENTS), self.member
         section, spring = member.section_at(position), crack_spring(member, position)
 

@@ -63,16 +63,16 @@ _WILD = _WEATHER | {_E.LAW, _E.UNEVEN}
 HYPOTHESES = [
     Hypothesis("unchanged", 0, set()),
     Hypothesis("unchanged", 0, {_E.LAW}),
-    Hypothesis("temperature", 11, {_E.WARMTH}),
+    Hypothesis("temperature", 9, {_E.WARMTH}),
     Hypothesis("temperature", 19, {_E.WARMTH, _E.LAW, _E.UNEVEN}),
     Hypothesis("tension", 14, {_E.TENSION}),
     Hypothesis("tension", 14, {_E.TENSION, _E.WARMTH, _E.LAW, _E.UNEVEN}),
-    Hypothesis("coating", 12, {_E.WARMTH, _E.COATING}),
+    Hypothesis("coating", 10, {_E.WARMTH, _E.COATING}),
     Hypothesis("coating", 14, _WILD),
     Hypothesis("frost", 12, _WILD | {_E.FROST}),
     Hypothesis("sensor", 16, {_E.SENSOR, _E.WARMTH}),
     # A clamp that turns out stiffer, and not softer, is renamed "support".
-    Hypothesis("root", 11, {_E.CLAMP}),
+    Hypothesis("root", 9, {_E.CLAMP}),
     Hypothesis("root", 22, {_E.CLAMP, _E.WARMTH, _E.TENSION, _E.LAW, _E.UNEVEN}),
     Hypothesis("unexplained", 30, {_E.ANYTHING, _E.LAW}),
     Hypothesis("crack", 18, set()),
@@ -95,8 +95,11 @@ _ACTS = np.array([[effect in row.effects for effect in Effect] for row in HYPOTH
 _PRICES = np.array([hypothesis.price for hypothesis in HYPOTHESES], dtype=float)
 
 _UNPLACED_PRICE = 20.0
-_PLAIN_WARMTH, _BLIND_DISCOUNT = NAMES.index("temperature"), 8.0
-"""Without a thermometer, a change of temperature is no news."""
+_BLIND_PRICES = np.zeros(len(HYPOTHESES))
+"""Without a thermometer, a change of temperature is no news, and a loose clamp is hard to tell."""
+_BLIND_PRICES[[NAMES.index("temperature"), NAMES.index("root")]] = -6.0, 12.0
+_LOOSE = int(_ACTS[_PLACED, _E.CLAMP].argmax())
+LEAST_GAIN = 9.0
 _COARSE = 2
 _CLAMP_SIZE = 0.005
 _CLAMP_SIGMAS = 3.0
@@ -233,7 +236,8 @@ def weigh(
     seen = drops[shifts.seen].tolist()
     mean, floor, span = sum(seen) / len(seen), min(seen), max(seen) - min(seen)
     is_blind = shifts.temperature_c is None
-    warmth_k, coating = _reaches(is_blind, effects.lowering(drops, shifts.seen), circumstances)
+    lowering = effects.lowering(drops, shifts.seen)
+    warmth_k, coating = _reaches(is_blind, lowering, circumstances)
     is_near_frost = min(shifts.temperature_c or 0.0, effects.reference_c) < 5 * FREEZING_C
     frost_k = 0.0 if not circumstances.may_be_frozen else 10.0 if is_blind else shifts.causes[1]
     clamp = max(abs(mean), _CLAMP_SIZE)
@@ -268,7 +272,7 @@ def weigh(
     covariances += _ACTS[:, _E.LAW, None, None] * evidence.law
 
     own = effects.least_left(drops, shifts.seen)
-    largest = max(own.max(), min(floor / 2, 3 * own.max()))
+    largest = max(own.max(), min(floor, lowering, 6 * own.max()) / 2)
     shape = tolerances.shape_variances(patterns, own, largest, evidence.strain)
     diagonals = np.empty((len(HYPOTHESES), width))
     diagonals[:] = _ACTS[:, _E.ANYTHING, None] * max(span / 3, abs(mean) / 10) ** 2
@@ -292,7 +296,7 @@ def weigh(
 
     precisions = np.linalg.inv(covariances)
     prices = _PRICES + np.linalg.slogdet(covariances)[1]
-    prices[_PLAIN_WARMTH] -= _BLIND_DISCOUNT * is_blind
+    prices += _BLIND_PRICES * is_blind
     pulls = precisions @ drops
     misfits = pulls @ drops
     costs = prices + misfits
@@ -312,7 +316,7 @@ def weigh(
     amounts = variances[:, [0, 3, 9]] * (pulls @ effects.directions.T)
     weighed.commons, weighed.clamp_drops = amounts @ effects.means, amounts[:, 2]
     costs[~effects.is_possible] = np.inf
-    has_fallen = is_blind or (drops > 3 * sigmas).any()
+    has_fallen = is_blind or not evidence.is_rise
     has_risen = circumstances.may_be_frozen and (floor < 0 or frost_k != 0)
     for row, (name, (kelvin, iced, loosened)) in enumerate(
         zip(NAMES, amounts.tolist(), strict=True)
@@ -408,6 +412,13 @@ def _place(
     weighed.misfits[_PLACED] = points.misfits
     weighed.costs[_PLACED] += placing_price(gains) - gains + _REMOVAL_PRICE * (points.sizes < 0)
     # One that finds nothing is only a dearer copy of a hypothesis that seeks nothing.
-    weighed.costs[_PLACED][gains < 9] = np.inf
+    is_empty = gains < LEAST_GAIN
+    is_empty[cracks] &= not is_paired  # Until its angle is fitted, much of it is left in doubt.
+    # Beside a loose clamp, a crack at that clamp is the same thing twice.
+    at = points.nodes[_LOOSE] / CELLS
+    is_empty[_LOOSE] = gains[_LOOSE] < LEAST_GAIN or any(
+        abs(at - x) < 0.04 for x in patterns.member.clamps
+    )
+    weighed.costs[_PLACED][is_empty] = np.inf
     weighed.owns, pulls = left_to(points.patterns * points.sizes[:, None])
     return pulls

@@ -76,6 +76,12 @@ class Evidence(Struct, frozen=True):
     strain: float = 0.0
     """How far a change of tension may have moved mode 1, as a drop."""
 
+    @property
+    def is_rise(self) -> bool:
+        """Whether some mode has clearly risen, and none clearly fallen."""
+        sigmas = (self.shifts.drops / np.sqrt(self.covariance.diagonal())).tolist()
+        return min(sigmas) < -3 and max(sigmas) < 3
+
 
 def drops_of(rfs: Floats) -> Floats:
     return rfs - rfs * rfs / 2

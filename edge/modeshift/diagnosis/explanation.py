@@ -78,7 +78,10 @@ def _finding(
             advice = " If it is there to stay, calibrate again." if lasting else ""
             return f"The shifts are best explained by {_cause(verdict.cause, masses)}.{advice}"
         case "root":
-            return f"{moved}, more than {harmless} explains: a loose clamp or a crack at the root."
+            return (
+                f"All modes fell by {verdict.root_drop:.2%}, more than {harmless} explains: a loose "
+                "clamp or a crack at the root."
+            )
         case "crack":
             found = "A crack " + ", and another ".join(
                 crack_in_words(crack, member) for crack in cracks

@@ -7,7 +7,15 @@ from msgspec import Struct
 
 from modeshift.arrays import MODES, Floats
 from modeshift.diagnosis import tolerances
-from modeshift.diagnosis.causes import FIRST, Weighed, pair_sums, placing_price
+from modeshift.diagnosis.causes import (
+    FIRST,
+    HYPOTHESES,
+    LEAST_GAIN,
+    Effect,
+    Weighed,
+    pair_sums,
+    placing_price,
+)
 from modeshift.diagnosis.evidence import Evidence
 from modeshift.diagnosis.patterns import CRACK, MASS, Patterns
 from modeshift.diagnosis.scan import AROUND, Profile, polished, profile_of
@@ -20,6 +28,7 @@ FITS_AS_WELL = 9.0
 _BASINS = 6
 _ANGLES = np.radians(np.linspace(0, 90, 46))[:, None]
 _ANGLE_PRICE = 4.0
+_WELD_ODDS = 6.0  # Poles crack at their base twenty times as often as at any one place near it.
 _POSITION_ERROR = 0.0012
 """95 % bound, over the length, on where a solid beam's clamp and free end effectively lie."""
 _LONGEST_STEP = 0.03  # The mounting's effect on a place is linear only so far.
@@ -57,13 +66,14 @@ def fit_crack(
     position = float(weighed.placed.nodes[case]) / CELLS
     precision, price = weighed.precisions[row], weighed.prices[row]
     is_paired = patterns.is_round and evidence.shifts.has_both_planes
-    angle_deg = None
+    angle_deg, is_rough = None, Effect.ROUGH in HYPOTHESES[row].effects
     if is_paired:
         plain = weighed.covariances[row] - weighed.crack_covariance
         price -= np.linalg.slogdet(weighed.covariances[row])[1] - _ANGLE_PRICE
         plain += tolerances.crack_covariance(patterns, np.maximum(own, 0.0), own.max(), True)
         precision = np.linalg.inv(plain)
 
+    has_weld = is_paired and 0 in patterns.member.clamps
     for _ in range(2 if is_paired else 1):
         compliance = max(compliance, 1e-9)
         table = patterns.table(CRACK, pair_sums(own) if is_paired else own)
@@ -73,7 +83,7 @@ def fit_crack(
             whole = compliance * factors * table[:, round(position * CELLS)]
             angle_deg, shares, swings = _angle(whole, across, gaps, drops, precision)
             factors *= shares
-            covariance = plain + tolerances.pair_covariance(swings)
+            covariance = plain + tolerances.pair_covariance(swings * (4 if is_rough else 1))
             precision = np.linalg.inv(covariance)
         elif not patterns.is_round:
             factors[MODES:] = across
@@ -90,12 +100,16 @@ def fit_crack(
         (bottoms,), (offsets,) = profile.bottoms()
         basins = np.flatnonzero(bottoms < bottoms.min() + 200)
         basins = basins[bottoms[basins].argsort()[:_BASINS]]
+        if has_weld:
+            basins = np.append(basins, 0)
         middles = basins.clip(1, CELLS - 1)
         near = table[:, middles[:, None] + AROUND].swapaxes(0, 1)
-        starts = basins + offsets[basins] - middles
+        starts = basins + offsets[basins].clip(-0.5, 0.5) - middles
         points = polished(near, middles, starts, precision[None], drops, 0.0, most)
         # Of twins on a symmetric member, the one nearer the root is named first.
-        best = int((points.misfits + 0.05 * points.nodes / CELLS * (1 + points.misfits)).argmin())
+        costs = points.misfits + 0.05 * points.nodes / CELLS * (1 + points.misfits)
+        costs[-1] -= _WELD_ODDS * has_weld
+        best = int(costs.argmin())
         position, compliance = points.nodes.item(best) / CELLS, points.sizes.item(best)
         fitted = compliance * points.patterns[best]
         own = fitted + weighed.own_variances * (precision @ (drops - fitted))
@@ -108,11 +122,7 @@ def fit_crack(
     least = min(misfit, profile.misfits.item(0, round(position * CELLS)))
     interval, compliances = _intervals(position, compliance, profile, least, inflation)
     rivals = sorted(zip(points.misfits.tolist(), (points.nodes / CELLS).tolist(), strict=True))
-    others = [
-        place
-        for rival, place in rivals
-        if rival <= misfit + FITS_AS_WELL * inflation and not interval[0] <= place <= interval[1]
-    ]
+    others = [place for rival, place in rivals if rival <= misfit + FITS_AS_WELL * inflation]
 
     columns = np.array([compliance * points.slopes[best] * CELLS, points.patterns[best]])
     weighted = columns @ precision
@@ -128,14 +138,15 @@ def fit_crack(
     crack = FittedCrack(
         position,
         (max(position - low, 0.0), min(position + high, 1.0)),
-        others,
+        [place for place in others if not -low <= place - position <= high],
         compliance,
         compliances,
         gains,
         angle_deg,
     )
     gain = drops @ precision @ drops - misfit
-    return Fit([crack], fitted, misfit, float(price + misfit + placing_price(gain)))
+    cost = float(price + misfit + placing_price(gain)) if gain >= LEAST_GAIN else math.inf
+    return Fit([crack], fitted, misfit, cost)
 
 
 def _angle(

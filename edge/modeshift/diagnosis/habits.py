@@ -26,6 +26,9 @@ _WIDER = np.array([(warmth, frost) for warmth in (1, 4, 16) for frost in (1, 5, 
 """Joints and foundations can put a law far outside the priors, which then widen by these."""
 _DAILY_DISTORTION = (0.03, 0.4)
 _SEASON_MODE_DOUBT = 0.15
+_IRREGULAR_DAYS, _IRREGULAR_SEASONS = 0.08, 0.02
+"""A structure that scatters much has a crooked law too. Per kelvin, these shares of a mode's own
+scatter stay in doubt after the daily swings, and after the seasons."""
 _DAYS_PER_SPELL = 3.0  # For which a day's mean strays from the law in the same way.
 _LEAST_SCALE_DOUBT, _LEAST_MODE_DOUBT, _LEAST_FROST_DOUBT = 0.04, 0.015, 0.2
 _BLIND_MODE_DOUBT = 0.1  # Without a thermometer, rain and ice are learned as warmth.
@@ -35,7 +38,7 @@ _WANDER, _WANDER_K, _WANDER_OF_SCATTER = 1e-4, 1.0, 0.25
 _PRIOR_BLOCKS = 3.0
 _SLOW_SHARES = (0.04, 0.9)
 _SLOW_READINGS = 8.0  # Slow scatter stays alike for about this many readings.
-_CALM_K, _SUNNY_K = 2.0, 6.0
+_CALM_K, _SUNNY_K = 1.7, 6.0
 """Slow scatter beyond the first, up to the second, is the sun: a cause to name, and not noise."""
 
 
@@ -55,7 +58,7 @@ class Habits(Struct, frozen=True, eq=False):
     """Of the departure from the baseline that lasts for days."""
     is_sunny: bool
     offset: Floats
-    """(CAUSES,) by how much the beam was warmer than its thermometer when the baseline was taken."""
+    """(CAUSES,) by how much the beam was warmer than its thermometer at the baseline."""
 
     def kelvin(self, drops: Floats) -> Floats:
         """The warmth that best accounts for these (..., modes) drops."""
@@ -91,13 +94,15 @@ def habits_from(lessons: Lessons, assumed: Assumed) -> Habits:
     steadiness = np.linalg.inv(noise + _SLOW_READINGS * slow) * np.outer(held, held)
     mean, covariance = _daily_law(
         _distortion(lessons, plain[0] * held),
-        min(np.sqrt(sums[1, 1] / (sums[0, 0] + 1e-9)), 1.0),
+        _frost_share(lessons),
         prior_mean,
         _law_prior(prior_mean[:width], restraint, held),
         np.kron(sums[:CAUSES, :CAUSES], steadiness),
         (sums[:CAUSES, CAUSES:] @ steadiness).ravel(),
     )
+    own = np.diag(np.r_[held / np.linalg.inv(noise + slow).diagonal(), np.zeros(width)])
     if has_thermometer:
+        covariance = covariance + _IRREGULAR_DAYS**2 * own
         wander = _wander(lessons, mean.reshape(CAUSES, width), noise + slow, held)
         mean, covariance = _with_seasons(mean, covariance, np.array(lessons.seasons), wander)
     slopes = mean.reshape(CAUSES, width)
@@ -105,6 +110,7 @@ def habits_from(lessons: Lessons, assumed: Assumed) -> Habits:
     # What axial load adds to the law has a pattern that beam theory knows.
     free = np.minimum(np.abs(mean), 2 * assumed.drop_per_k) if restraint.any() else mean
     least = _LEAST_MODE_DOUBT**2 * np.diag(np.r_[free[:width], mean[width:]] ** 2)
+    least += _IRREGULAR_SEASONS**2 * own
     scales = np.diag([_LEAST_SCALE_DOUBT, _LEAST_FROST_DOUBT]).repeat(width, axis=0) * mean[:, None]
     # Where the ratios are as estimated, only the scale and the axial load remain in doubt.
     loose = np.linalg.pinv(
@@ -112,10 +118,9 @@ def habits_from(lessons: Lessons, assumed: Assumed) -> Habits:
     )
     keep = np.linalg.pinv(loose) @ loose
     narrow = keep @ covariance @ keep + least + scales @ scales.T
-    wide = (
-        covariance
-        + (2 if has_thermometer else (_BLIND_MODE_DOUBT / _LEAST_MODE_DOUBT) ** 2) * least
-    )
+    rest = np.eye(len(keep)) - keep
+    floor = 2 if has_thermometer else (_BLIND_MODE_DOUBT / _LEAST_MODE_DOUBT) ** 2
+    wide = rest @ covariance @ rest + floor * least
     law = np.array([narrow, wide]).reshape(2, CAUSES, width, CAUSES, width)
 
     kelvin = slopes[0] / (slopes[0] @ slopes[0])
@@ -168,6 +173,14 @@ def _distortion(lessons: Lessons, slopes: Floats) -> float:
     off_line = np.r_[-1.0, 0.0, slopes / (slopes @ slopes)]
     slow = off_line @ (sums - np.array(lessons.jitter)) @ off_line
     return float(np.clip(3 * np.sqrt(max(slow, 0.0) / sums[0, 0]), *_DAILY_DISTORTION))
+
+
+def _frost_share(lessons: Lessons) -> float:
+    """How much of what is known of the warm law comes from swings that crossed freezing."""
+    (warmth, _), (_, frost) = np.array(lessons.swings)[:, :CAUSES]
+    sums = np.array(lessons.scatter)
+    clear = sums[0, 0] - sums[0, 1] ** 2 / (sums[1, 1] + 1e-9)
+    return float(min(frost / (warmth + 1e-9), 1.0) ** 0.5 * (1 - clear / (warmth + 1e-9)) ** 2)
 
 
 def _law_prior(nominal: Floats, restraint: Floats, held: Floats) -> Floats:

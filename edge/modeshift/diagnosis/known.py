@@ -76,7 +76,8 @@ class Known(Struct):
         """Take a harmless change as a fixture once it has stayed."""
         is_rise = news.is_rise and news.state in ("disturbed", "unexplained")
         is_rise &= news.cause in (None, "support") and not circumstances.may_be_frozen
-        if not (is_rise or news.cause in ("mass", "sensor")):
+        # In one plane, a mass that stays is too like a crack to be looked past.
+        if not (is_rise or (news.cause in ("mass", "sensor") and evidence.shifts.has_both_planes)):
             self.staying_hours = max(self.staying_hours - hours, 0.0)
             return
         self.staying_hours += hours

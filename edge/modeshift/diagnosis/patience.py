@@ -68,7 +68,7 @@ class Patience(Struct):
         if self.lowered_hours > (ICE_HOURS if self.was_frozen else RAIN_HOURS):
             outlasted |= {"coating", "temperature"}
         if self.sunken_hours > SUN_HOURS:
-            outlasted.add("temperature")
+            outlasted |= {"temperature", "mass"}
         familiar = {cause for cause, count in self.passed.items() if count >= _FAMILIAR_AFTER}
         usual = alone(
             temperature_c if not may_be_frozen or temperature_c is None else 0.0, is_sunny
@@ -92,7 +92,8 @@ class Patience(Struct):
 
     def _count(self, verdict: Verdict, circumstances: Circumstances, hours: float) -> None:
         if verdict.masses:
-            position = verdict.masses[0][0]
+            # From the nearer end, since a symmetric member cannot tell them apart.
+            position = 0.5 - abs(0.5 - verdict.masses[0][0])
             # Another place after a pause is another bird.
             if abs(position - self.mass_position) > _SAME_PLACE and not self.spell:
                 self.mass_hours = 0.0

@@ -16,7 +16,7 @@ SIDE_FACTOR = 0.38
 
 _OF_LARGEST, _OF_OWN = 0.005, 0.01  # A solid is not a beam.
 _OF_MISFIT = 4.0  # A member that misses its frequencies has the nodes of its modes misplaced too.
-_OF_STRAIN = 1.0  # So has one whose tension is far from that of its baseline.
+_OF_STRAIN = 0.6  # So has one whose tension is far from that of its baseline.
 _OF_ROUND = 0.02  # A crack in a round member also twists it.
 _OF_SIDE, _SIDE_FACTOR_DOUBT = 0.08, 0.2  # Bent sideways, a cracked bar shears and twists.
 _DETUNING = 0.05  # Doubt about the gap between the squares of a bending and an axial mode.

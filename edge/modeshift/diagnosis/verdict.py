@@ -33,10 +33,16 @@ _BETTER, _AS_WELL, _OUTLASTED = 8.0, 16.0, 40.0
 """By how much less a harmless cause must cost than damage to be the verdict; how much more it may
 cost and still be named; and how much less it must cost once it should have passed."""
 _MODES_FOR_MORE = 6  # To find a second change, or to set a mode aside.
+_PAIRED_DOUBT = 60.0  # By how much the scan may overrate the cost of a crack in a round member.
 _WILD_PRICE = 12.0
 _ROOT_ZONE, _ROOT_MISFIT = 0.05, 12.0
 """Nearer a clamp than this, a crack must fit this much better than a loose clamp does."""
 _DIAGONAL_DEG = 2.5  # A crack this near 45 degrees lowers both planes as a loose base would.
+_ROUGH_CRACKS = [
+    row
+    for row, (name, _, effects) in enumerate(HYPOTHESES)
+    if name == "crack" and Effect.ROUGH in effects
+]
 _HARMLESS: tuple[Cause, ...] = get_args(Cause)
 
 
@@ -62,7 +68,6 @@ class Verdict(Struct, frozen=True):
     wild_mode: int | None = None
     """Index of a mode that was set aside."""
     is_rise: bool = False
-    """Whether no mode fell."""
     explains_shifts: float | None = None
     strength: float = 0.0
     """By how much less it costs than no change."""
@@ -121,9 +126,12 @@ class Judge:
             HYPOTHESES[leader.row].effects & {Effect.ROUGH, Effect.UNEVEN, Effect.ANYTHING}
         )
         is_poor = is_loose_fit or weighed.misfits[leader.row] > DETECTION + evidence.modes
-        if (crack := best.get("crack")) and patterns.is_round and crack.cost < leader.cost + 60:
-            crack.fit = fit_crack(weighed, crack.row, evidence, patterns, self._gaps)
-            crack.cost, crack.misfit = crack.fit.cost, crack.fit.misfit
+        if (
+            patterns.is_round
+            and "crack" in best
+            and best["crack"].cost < leader.cost + _PAIRED_DOUBT
+        ):
+            best["crack"] = self._turned_crack(best["crack"].row, weighed, evidence, patterns)
         may_try_more &= can_place and is_poor and evidence.modes >= _MODES_FOR_MORE
         if may_try_more and patterns.has_pairs:
             self._add_pairs(best, weighed, evidence, patterns)
@@ -144,6 +152,17 @@ class Judge:
         lowering = self._effects.lowering(evidence.shifts.drops, evidence.shifts.seen)
         return replace(verdict, wild_mode=wild, lowering=lowering), cost
 
+    def _turned_crack(
+        self, row: int, weighed: Weighed, evidence: Evidence, patterns: Patterns
+    ) -> _Candidate:
+        """The scan could not tell whether the planes share the drop as a crack at an angle does."""
+        fits = [(fit_crack(weighed, row, evidence, patterns, self._gaps), row)]
+        if fits[0][0].misfit > DETECTION + evidence.modes:
+            rough = min(_ROUGH_CRACKS, key=weighed.costs.item)
+            fits.append((fit_crack(weighed, rough, evidence, patterns, self._gaps), rough))
+        fit, row = min(fits, key=lambda each: each[0].cost)
+        return _Candidate(fit.cost, row, fit.misfit, fit)
+
     def _add_pairs(
         self, best: dict[Name, _Candidate], weighed: Weighed, evidence: Evidence, patterns: Patterns
     ) -> None:
@@ -162,6 +181,18 @@ class Judge:
         patterns: Patterns,
     ) -> Verdict:
         shifts, chosen = evidence.shifts, best[name]
+        if (
+            name == "root"
+            and (weld := best.get("crack"))
+            and weld.fit
+            and weld.fit.cracks[0].angle_deg is not None
+        ):
+            # Both alarm alike, and a crack at the weld says on which side to look.
+            if (
+                weld.misfit < chosen.misfit + _ROOT_MISFIT
+                and weld.cost < chosen.cost + 2 * _AS_WELL
+            ):
+                name, chosen = "crack", replace(weld, cost=chosen.cost)
         is_damage = name in ("crack", "root", "unexplained")
         others = [
             cause
@@ -201,7 +232,6 @@ class Judge:
         is_loose = name == "root" or (
             cracks and effects - {Effect.ROUGH} and patterns.member.clamps
         )
-        sigmas = np.sqrt(evidence.covariance.diagonal())
         is_loose = is_loose and (name == "root" or common > 3 * weights.sum() ** -0.5)
         return Verdict(
             state=state,
@@ -213,9 +243,9 @@ class Judge:
             fitted=fitted,
             stray=shifts.drops - fitted,
             common=common,
-            root_drop=max(common, 0.0) if is_loose else 0.0,
+            root_drop=max(common, float(weighed.clamp_drops[chosen.row]), 0.0) if is_loose else 0.0,
             strength=best["unchanged"].cost - chosen.cost,
-            is_rise=not (shifts.drops > 3 * sigmas).any(),
+            is_rise=evidence.is_rise,
             explains_shifts=0.0 if state == "unexplained" else _truth(misfit, evidence.modes),
         )
 

@@ -177,7 +177,7 @@ class Modes:
 
     @property
     def stoutness(self) -> Floats:
-        """(Wavenumber times radius of gyration) squared. Shear lowers a mode by about twice this."""
+        """(Wavenumber times radius of gyration) squared. Shear lowers a mode by twice this."""
         cells = self._trials.cells
         gyration = (cells.rotary_inertia[self._plane] / cells.mass).mean()
         return gyration * np.sqrt(self.squares[:MODES] * (self._trials.bending * cells.mass).mean())
