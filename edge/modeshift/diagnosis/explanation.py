@@ -79,8 +79,8 @@ def _finding(
             return f"The shifts are best explained by {_cause(verdict.cause, masses)}.{advice}"
         case "root":
             return (
-                f"All modes fell by {verdict.root_drop:.2%}, more than {harmless} explains: a loose "
-                "clamp or a crack at the root."
+                f"All modes fell by {verdict.root_drop:.2%}, more than {harmless} explains: a "
+                "loose clamp or a crack at the root."
             )
         case "crack":
             found = "A crack " + ", and another ".join(

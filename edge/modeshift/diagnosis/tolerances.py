@@ -22,7 +22,7 @@ _OF_SIDE, _SIDE_FACTOR_DOUBT = 0.08, 0.2  # Bent sideways, a cracked bar shears 
 _DETUNING = 0.05  # Doubt about the gap between the squares of a bending and an axial mode.
 
 
-def shape_variances(patterns: Patterns, own: Floats, largest: float, strain: float) -> Floats:
+def shape_variances(patterns: Patterns, own: Floats, largest: float, strain: float = 0.0) -> Floats:
     """Per mode, for a change of either kind that causes the drops `own`."""
     share = _OF_LARGEST + _OF_MISFIT * patterns.misfit + _OF_STRAIN * strain
     return (share * largest) ** 2 + (_OF_OWN * own) ** 2

@@ -181,18 +181,8 @@ class Judge:
         patterns: Patterns,
     ) -> Verdict:
         shifts, chosen = evidence.shifts, best[name]
-        if (
-            name == "root"
-            and (weld := best.get("crack"))
-            and weld.fit
-            and weld.fit.cracks[0].angle_deg is not None
-        ):
-            # Both alarm alike, and a crack at the weld says on which side to look.
-            if (
-                weld.misfit < chosen.misfit + _ROOT_MISFIT
-                and weld.cost < chosen.cost + 2 * _AS_WELL
-            ):
-                name, chosen = "crack", replace(weld, cost=chosen.cost)
+        if name == "root" and "crack" in best and _is_weld(best["crack"], chosen):
+            name, chosen = "crack", replace(best["crack"], cost=chosen.cost)
         is_damage = name in ("crack", "root", "unexplained")
         others = [
             cause
@@ -285,6 +275,13 @@ def _choice(best: dict[Name, _Candidate], evidence: Evidence, circumstances: Cir
             winners, key=lambda name: costs[name] - _BETTER * (name in circumstances.familiar)
         )
     return damage if min(cost for name, cost in costs.items() if name not in still) < bar else calm
+
+
+def _is_weld(crack: _Candidate, root: _Candidate) -> bool:
+    """Whether to call a round member's loose base a crack, which says on which side to look."""
+    has_angle = crack.fit is not None and crack.fit.cracks[0].angle_deg is not None
+    is_as_good = crack.misfit < root.misfit + _ROOT_MISFIT and crack.cost < root.cost + 2 * _AS_WELL
+    return has_angle and is_as_good
 
 
 def _is_root(fit: Fit, root_misfit: float, patterns: Patterns) -> bool:
