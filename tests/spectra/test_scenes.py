@@ -43,3 +43,10 @@ def test_a_firm_pluck_always_gives_mode_1(rng):
         estimate = estimate_modes(scene.recording, scene.expected)
         assert estimate.frequencies_hz[0] == pytest.approx(scene.main_hz[0], rel=2e-3)
         assert estimate.excitation == "tap"
+
+
+@pytest.mark.parametrize("scene", scenes.ONE_CHANNEL)
+def test_an_intact_beam_raises_no_alarm(rng, scene):
+    reports = [scenes.report_when_intact(scene, rng) for _ in range(6)]
+    assert not any(report.alarm for report in reports)
+    assert sum(report.state == "healthy" for report in reports) >= 3

@@ -3,10 +3,16 @@
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
+from modeshift.diagnosis.baseline import expectation
+from modeshift.diagnosis.calibration import calibrate
+from modeshift.diagnosis.diagnose import Diagnoser
 from modeshift.measurements import Expected, Recording
 from modeshift.spectra.estimate import estimate_modes
 from modeshift_bridge import vibration
+from tests.support.cases import PAPER_BEAM
+from tests.support.diagnosing import NOW, noisy, site
 from tests.support.taps import MODEL_HZ, RATE_HZ, draw
 
 POLE_HZ = np.array([1.3, 6.2, 16.1, 31.0, 50.9, 75.8, 105.7, 140.6])
@@ -133,20 +139,18 @@ def tap_on_a_bar(rng, blow_deg=None):
     return Scene(Recording(samples, RATE_HZ), expected, main_hz, side_hz)
 
 
-SCENES = (
+ONE_CHANNEL = (
     clean_tap,
     knock_in_wind,
     light_tap_in_wind,
     firm_pluck,
     repeated_blows,
     folded_modes,
-    tap_on_a_bar,
-    tap_on_a_pole,
-    wind_on_a_pole,
 )
+SCENES = (*ONE_CHANNEL, tap_on_a_bar, tap_on_a_pole, wind_on_a_pole)
 
 
-def wind_limit_hz(true_hz, damping=0.005, seconds=600):
+def wind_limit_hz(true_hz, seconds=600, damping=0.005):
     """The least standard error of a frequency under random forcing."""
     return np.sqrt(damping * true_hz / (2 * np.pi * seconds))
 
@@ -188,3 +192,13 @@ def trials(scene, rng, count):
         sigma_hz = np.append(estimate.sigma_hz, estimate.side_sigma_hz)
         rows.append([np.append(main_hz, side_hz), found_hz, sigma_hz])
     return Trials(*np.swapaxes(rows, 0, 1))
+
+
+def report_when_intact(scene, rng):
+    """The diagnosis of a one-channel scene, against a baseline that is true to 30 ppm."""
+    recording, drawn, true_hz, _ = scene(rng)
+    shortening = np.sqrt(drawn.frequencies_hz[0] / MODEL_HZ[0])
+    beam = site(replace(PAPER_BEAM, length_mm=float(PAPER_BEAM.length_mm / shortening)))
+    baseline = calibrate([noisy(true_hz, 3e-5, rng) for _ in range(8)], beam, NOW).baseline
+    reading = estimate_modes(recording, expectation(beam.member, baseline)).reading()
+    return Diagnoser(beam, baseline, None).judge(reading, NOW)

@@ -37,13 +37,13 @@ class Truth(NamedTuple):
         )
         return waves @ self.amplitudes_g + rng.normal(0, noise_g, len(times_s))
 
-    def bound_hz(self, seconds=10.0):
+    def bound_hz(self, chip=vibration.PLAIN, seconds=10.0):
         """Cramer-Rao bound of each mode alone, with amplitude, phase and damping unknown."""
         times_s = np.arange(round(seconds * RATE_HZ))[:, None] / RATE_HZ
         weights = np.exp(-4 * np.pi * self.damping * self.frequencies_hz * times_s)
         centres_s = np.average(times_s + 0 * weights, axis=0, weights=weights)
         spread = (weights * (times_s - centres_s) ** 2).sum(axis=0)
-        variance = vibration.PLAIN.noise_g**2 + vibration.PLAIN.step_g**2 / 12
+        variance = chip.noise_g**2 + chip.step_g**2 / 12
         return np.sqrt(2 * variance / spread) / (2 * np.pi * self.amplitudes_g)
 
     def ambient_limit_hz(self, seconds):
