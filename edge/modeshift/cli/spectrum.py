@@ -9,7 +9,7 @@ from modeshift.arrays import Floats
 from modeshift.errors import InputError, needs_extra
 from modeshift.measurements import Response
 from modeshift.spectra.conditioning import condition
-from modeshift.spectra.peaks import LOWEST_BIN, cell_edges, transform
+from modeshift.spectra.peaks import LOWEST_BIN, cells_of, transform
 from modeshift.spectra.response import impulse_response
 from modeshift.spectra.results import ModeEstimate
 
@@ -57,7 +57,7 @@ def _spectra(estimate: ModeEstimate) -> Iterator[tuple[Floats, Floats, str]]:
     else:
         values = estimate.directions[: 1 + bool(estimate.side_seen)].astype("f") @ signal.values
     bins = transform(values)
-    edges = cell_edges(bins.shape[1])[LOWEST_BIN:]
+    edges = cells_of(bins.shape[1]).edges[LOWEST_BIN:]
     power = np.add.reduceat(np.abs(bins[:, :-1]) ** 2, edges[:-1], axis=1) / np.diff(edges)
     hz = (edges[:-1] + edges[1:] - 1) / 2 * signal.rate_hz / values.shape[1]
     for row, style in zip(power, ("-", "--"), strict=False):

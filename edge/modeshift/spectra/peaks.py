@@ -20,6 +20,7 @@ CELL_WIDTH = 0.004
 """Relative to its frequency: about the width of a metal beam's resonance."""
 FLOOR_CELLS = 64
 NEAR_CELLS = 8
+_NEAR = np.arange(-NEAR_CELLS, NEAR_CELLS + 1)
 LOWEST_BIN = 3
 MOST_PEAKS = 32
 SHORTENING = 8
@@ -87,51 +88,60 @@ def cell_power(bins: Bins) -> Floats:
     The steps between bins are the spectrum under a sine window, in which the skirts of a sudden
     blow no longer hide the weak peaks.
     """
-    edges = cell_edges(bins.shape[1])
-    sums = [np.add.reduceat(np.abs(row[1:] - row[:-1]) ** 2, edges[:-1]) for row in bins]
-    return np.array(sums) / (edges[1:] - edges[:-1])
+    cells = cells_of(bins.shape[1])
+    sums = [np.add.reduceat(np.abs(row[1:] - row[:-1]) ** 2, cells.edges[:-1]) for row in bins]
+    return np.array(sums) / cells.widths
 
 
-@lru_cache(maxsize=32)
-def cell_edges(count: int) -> Indices:
-    """The first bin of each cell in a spectrum of `count` bins, and then its last bin."""
-    geometric = np.exp(np.arange(0, np.log(count - 1.5), CELL_WIDTH)).astype(np.intp)
-    return np.concatenate([[0], np.unique(geometric), [count - 1]])
+class Cells:
+    """The cells of a spectrum of `count` bins, and all else that depends on its length alone."""
+
+    def __init__(self, count: int) -> None:
+        geometric = np.exp(np.arange(0, np.log(count - 1.5), CELL_WIDTH)).astype(np.intp)
+        self.edges = np.concatenate([[0], np.unique(geometric), [count - 1]])
+        self.widths = np.diff(self.edges)
+        self.centres = self.edges[:-1] + self.widths / 2
+        self.margins = 1 + 6 / np.sqrt(self.widths) + 12 / self.widths
+        """Noise passes this multiple of its median about once in a million cells."""
+        self._indices = np.arange(self.widths.size, dtype=float)
+        span = min(FLOOR_CELLS, self.widths.size)
+        last = self.widths.size - span
+        self._spans = np.append(np.arange(0, last, span // 2), last)[:, None] + np.arange(span)
+
+    def floor(self, power: Floats) -> Floats:
+        """The running median of each row, taken at every half span and interpolated."""
+        middle = self._spans.shape[1] // 2
+        medians = np.sort(power.take(self._spans, axis=1))[..., middle]
+        floor = [np.interp(self._indices, self._spans[:, middle], row) for row in medians]
+        # Input without noise still has round-off, which is not white.
+        return np.maximum(floor, 1e-13 * power.max() + 1e-30)
+
+
+cells_of = lru_cache(maxsize=16)(Cells)
 
 
 def summits(power: Floats, count: int) -> Peaks:
     """The peaks that noise cannot explain in the `cell_power` of a spectrum of `count` bins."""
-    edges = cell_edges(count)
-    widths = np.diff(edges)
-    # Noise passes this multiple of its median about once in a million cells.
-    margin = 1 + 6 / np.sqrt(widths) + 12 / widths
-    clarity = power / _floor(power) / margin
-    is_summit = (clarity > 1) & (power > UNEXCITED * power.max(axis=0))
-    is_summit[:, 1:-1] &= (power[:, 1:-1] > power[:, :-2]) & (power[:, 1:-1] >= power[:, 2:])
-    is_summit[:, :LOWEST_BIN] = is_summit[:, -1] = False
-    channels, cells = np.nonzero(is_summit)
-
+    cells = cells_of(count)
+    heights = power / cells.floor(power)
+    is_clear = heights > cells.margins
+    is_clear[:, :LOWEST_BIN] = is_clear[:, -1] = False
+    channels, places = is_clear.nonzero()
+    own = power[channels, places]
+    near = power[channels[:, None], np.minimum(np.abs(places[:, None] + _NEAR), power.shape[1] - 1)]
+    near /= own[:, None]
+    is_summit = (near[:, NEAR_CELLS - 1] < 1) & (near[:, NEAR_CELLS + 1] <= 1)
+    is_summit &= own > UNEXCITED * power[:, places].max(axis=0)
     # Random forcing makes a peak jagged. Beside a higher summit, one must stand well clear.
-    around = (cells[:, None] + np.arange(-NEAR_CELLS, NEAR_CELLS + 1)).clip(0, widths.size - 1)
-    near = power[channels[:, None], around] / power[channels, cells][:, None]
-    is_peak = (near.max(axis=1) <= 1) | (np.sort(near)[:, NEAR_CELLS] * margin[cells] < 1)
-    order = np.argsort(-clarity[channels, cells])
-    order = order[is_peak[order]][:MOST_PEAKS]
-    cells = cells[order]
-    half_widths = np.sum(near[order].clip(max=1), axis=1) * widths[cells] / np.pi
-    poles = (edges[cells] + edges[cells + 1]) / 2 + 1j * half_widths
-    return Peaks(channels[order], poles, np.sqrt(clarity[channels[order], cells] * margin[cells]))
+    ranked, margins = np.sort(near), cells.margins[places]
+    is_summit &= (ranked[:, -1] <= 1) | (ranked[:, NEAR_CELLS] * margins < 1)
 
-
-def _floor(power: Floats) -> Floats:
-    """The running median of each row, taken at every half span and interpolated."""
-    count = power.shape[1]
-    span = min(FLOOR_CELLS, count)
-    starts = np.append(np.arange(0, count - span, span // 2), count - span)
-    medians = np.sort(power[:, starts[:, None] + np.arange(span)])[..., span // 2]
-    floor = [np.interp(np.arange(count), starts + span / 2, row) for row in medians]
-    # Input without noise still has round-off, which is not white.
-    return np.maximum(floor, 1e-13 * power.max() + 1e-30)
+    heights = heights[channels, places]
+    order = (margins / heights).argsort()
+    order = order[is_summit[order]][:MOST_PEAKS]
+    half_widths = np.minimum(near[order], 1).sum(axis=1) * cells.widths[places[order]] / np.pi
+    poles = cells.centres[places[order]] + 1j * half_widths
+    return Peaks(channels[order], poles, np.sqrt(heights[order]))
 
 
 @cache
