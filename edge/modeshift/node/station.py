@@ -110,7 +110,7 @@ class Station:
             doubt = (buffer.scale.factor - 1) / 2
             recording = replace(recording, rate_sigma=math.hypot(recording.rate_sigma, doubt))
         estimate = estimate_modes(recording, self._expected)
-        if not estimate.seen:
+        if not estimate.seen + estimate.side_seen:
             raise InputError("the last recording showed no mode of the beam: it needs a tap")
         return estimate.reading(), recording
 

@@ -99,7 +99,7 @@ def _soft_blows(signal: Signal, block: int) -> list[tuple[int, int]]:
     squares = np.ones(present.size)
     for _ in range(2):  # the second time without the blows, which spoil the prediction
         trusted = past * (squares <= 2 * squares.mean())
-        weights = np.linalg.solve(trusted @ past.T + 1e-12 * np.eye(ORDER), trusted @ present)
+        weights = np.linalg.lstsq(trusted @ past.T, trusted @ present, rcond=None)[0]
         squares = (present - weights @ past) ** 2
     errors = squares.reshape(len(slow), -1).sum(axis=0)
     least = max(SURPRISE * _middle(errors), FAINTEST * np.max(slow**2))

@@ -77,7 +77,7 @@ def _blows(recordings: list["Prepared"], beam: Beam, needs_a_mode: bool) -> list
             "the recordings show no mode to take a baseline from, and `modeshift modes` says why "
             f"of each. Mode 1: {estimates[0].reasons[0]}"
         )
-    return [estimate.reading() for estimate in estimates if estimate.seen]
+    return [estimate.reading() for estimate in estimates if estimate.seen + estimate.side_seen]
 
 
 @contextmanager
