@@ -69,10 +69,10 @@ def test_a_blow_that_cannot_be_numbered_alone_is_numbered_by_the_others(rng):
 
 
 def test_a_blow_with_another_peak_in_a_modes_place_loses_only_that_mode(rng):
-    odd_hz = MODEL_HZ * np.where(np.arange(8) == 1, 0.95, 1)
+    odd_hz = MODEL_HZ * np.where(np.arange(8) == 0, 0.95, 1)
     *_, odd = calibration(*(tap(hz, rng, amplitudes_g=0.5) for hz in (MODEL_HZ, MODEL_HZ, odd_hz)))
     assert odd.seen == 7
-    assert odd.reasons[1]
+    assert odd.reasons[0]
 
 
 def test_all_readings_of_a_calibration_have_the_same_directions(rng):

@@ -48,7 +48,7 @@ def test_two_equal_peaks_in_a_modes_place_leave_it_open(rng):
 
 
 def test_a_peak_among_others_of_its_size_must_lie_where_the_mode_is_due(rng):
-    crowd_hz = MODEL_HZ[2] * np.array([0.89, 1.17, 1.24])
+    crowd_hz = MODEL_HZ[2] * np.array([0.96, 1.17, 0.8])
     samples = tap([*MODEL_HZ[:2], *crowd_hz], rng, amplitudes_g=0.5, strays_hz=())
     assert measure(samples).seen == 2
 
@@ -126,5 +126,20 @@ def test_a_tone_or_harmonic_in_a_modes_place_is_named(rng):
 
 
 def test_a_machine_that_changes_its_load_is_still_a_tone(rng):
-    tone = np.sin(2 * np.pi * MODEL_HZ[2] * TIMES_S) * np.where(TIMES_S < 4.3, 0.3, 0.2)
-    assert measure(tone + quiet(rng)).seen == 0
+    jumps = 3 * (TIMES_S > 3.3) + 3 * (TIMES_S > 6.6)
+    tone = 0.05 * np.sin(2 * np.pi * MODEL_HZ[3] * TIMES_S + jumps)
+    assert measure(tone + tap(np.delete(MODEL_HZ, 3), rng)).seen == 7
+
+
+def test_a_faint_line_that_outlasts_a_wide_swing_is_no_high_mode(rng):
+    envelope = np.exp(-0.3 * TIMES_S)
+    phase = 2 * np.pi * MODEL_HZ[0] * (TIMES_S - 0.003 * (1 - envelope) / 0.3)
+    fed = 0.02 * envelope * np.sin(2 * np.pi * 34.5 * MODEL_HZ[0] * TIMES_S)
+    samples = 3 * envelope * np.cos(phase) + fed + tap(MODEL_HZ[1:3], rng, strays_hz=())
+    assert "harmonic" in measure(samples).reasons[3]
+
+
+def test_a_low_mode_that_is_small_in_acceleration_but_not_in_velocity_is_no_stray(rng):
+    true_hz = MODEL_HZ * np.where(np.arange(8) == 1, 0.94, 1)
+    samples = tap(true_hz, rng, amplitudes_g=true_hz / 300, damping=0.001, strays_hz=())
+    assert measure(samples).frequencies_hz[1] == pytest.approx(true_hz[1], rel=1e-3)

@@ -7,7 +7,7 @@ import pytest
 
 from modeshift.measurements import Expected, Recording
 from modeshift.spectra.estimate import estimate_modes
-from modeshift_bridge.vibration import quiet, tap, two_plane_tap, wind
+from modeshift_bridge.vibration import quiet, random_forcing, tap, two_plane_tap, wind
 from tests.support.scenes import POLE_HZ
 from tests.support.taps import MODEL_HZ, RATE_HZ, measure
 
@@ -89,3 +89,12 @@ def test_a_long_fast_recording_of_a_pole_takes_little_more_memory_than_its_sampl
     tracemalloc.stop()
     assert_planes(estimate, MAIN_HZ, SIDE_HZ)
     assert peak_bytes < 1.5 * samples.nbytes
+
+
+def test_cross_talk_that_lags_is_no_side_plane_either(rng):
+    main = random_forcing(MODEL_HZ, rng, seconds=30, damping=0.005, rms_g=0.5)
+    samples = np.column_stack([main, 0.05 * np.roll(main, 2) + quiet(rng, seconds=30)])
+    expected = Expected(MODEL_HZ, 1.005 * MODEL_HZ, True, True, np.eye(2))
+    estimate = estimate_modes(Recording(samples, RATE_HZ), expected)
+    assert estimate.seen >= 7
+    assert estimate.side_seen == 0

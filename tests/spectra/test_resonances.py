@@ -5,7 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from modeshift.spectra.peaks import find_peaks, transform
 from modeshift_bridge.vibration import quiet, random_forcing, tap
+from tests.support.scenes import wind_limit_hz
 from tests.support.taps import MODEL_HZ, TIMES_S, assert_found, draw, measure, rms
 
 
@@ -29,11 +31,12 @@ def test_a_weak_mode_that_fades_at_once_is_found_in_a_long_recording(rng):
     assert measure(samples).frequencies_hz[4] == pytest.approx(MODEL_HZ[4], rel=5e-3)
 
 
-@pytest.mark.parametrize("apart", [0.004, 0.01])
+@pytest.mark.parametrize("apart", [0.004, 0.006])
 def test_a_stray_that_hides_in_a_peak_is_fitted_too(rng, apart):
     truth = draw(rng)._replace(damping=np.full(8, 0.002), amplitudes_g=np.full(8, 0.5))
     estimate = measure(truth.tap(rng, strays_hz=[truth.frequencies_hz[5] * (1 + apart)]))
     assert estimate.frequencies_hz[5] == pytest.approx(truth.frequencies_hz[5], rel=3e-5)
+    assert estimate.sigma_hz[5] < 5e-5 * truth.frequencies_hz[5]
 
 
 def test_a_peak_that_is_two_equal_halves_is_one_mode_with_a_wide_error(rng):
@@ -88,3 +91,18 @@ def test_a_softening_beam_gives_its_small_amplitude_frequency(rng, amplitude_g):
     error = abs(estimate.frequencies_hz[0] / MODEL_HZ[0] - 1)
     assert error < 0.1 * 0.002 * amplitude_g
     assert error < estimate.sigma_hz[0] / MODEL_HZ[0]
+
+
+def test_a_tone_is_placed_within_its_bin_however_wide_its_cell(rng):
+    values = (np.sin(2 * np.pi * 1234.52 * TIMES_S) + quiet(rng))[None].astype(np.float32)
+    assert abs(find_peaks(values, transform(values)).poles[0] - 12_345.2) < 1
+
+
+def test_calm_spells_count_as_much_as_gusts(rng):
+    scores = []
+    for _ in range(6):
+        samples = random_forcing(MODEL_HZ[3:] / 4, rng, 400, damping=0.005, rms_g=1)
+        samples *= np.exp(2 * np.sin(np.linspace(0, 7, samples.size)))
+        errors_hz = measure(samples, MODEL_HZ / 4, rate_hz=400).frequencies_hz - MODEL_HZ / 4
+        scores.append(errors_hz / wind_limit_hz(MODEL_HZ / 4, seconds=120))
+    assert rms(scores) < 1.5

@@ -18,8 +18,6 @@ from modeshift.spectra.resonances import Resonance
 from modeshift.spectra.results import ModeEstimate, Plane
 from modeshift.spectra.views import Blow, Prepared, View, prepare, views
 
-DISSENT = 0.04
-"""A blow whose mode differs from the median of a calibration by this share has the wrong peak."""
 NO_SIDE = "the side plane needs a sensor with two or three axes"
 
 
@@ -55,8 +53,8 @@ def _estimate_together(recordings: Sequence[Prepared], expected: Expected) -> li
     estimates = []
     for prepared in recordings:
         numbered = [_number(next(blows), agreed) for _ in prepared.stretches]
-        mains = results.reconciled([_agreeing(main.modes, main_hz) for main, _ in numbered])
-        sides = results.reconciled([_agreeing(side.modes, side_hz) for _, side in numbered])
+        mains = results.reconciled([results.sharp(main.modes) for main, _ in numbered])
+        sides = results.reconciled([results.sharp(side.modes) for _, side in numbered])
         for main, side in zip(mains, sides, strict=True):
             estimates.append(_estimate(prepared, view.directions, main, side, 1))
     return estimates
@@ -98,15 +96,6 @@ def _filled(measured_hz: Floats, drawn_hz: Floats) -> Floats:
         return drawn_hz
     scale = np.nanmedian(measured_hz / drawn_hz)
     return np.where(np.isnan(measured_hz), scale * drawn_hz, measured_hz)
-
-
-def _agreeing(plane: Plane, medians_hz: Floats) -> Plane:
-    return [
-        f"the peak at {mode.frequency_hz:.4g} Hz disagrees with the other blows; tap again"
-        if isinstance(mode, Resonance) and abs(mode.frequency_hz / hz - 1) > DISSENT
-        else mode
-        for mode, hz in zip(results.sharp(plane), medians_hz, strict=True)
-    ]
 
 
 def _estimate(
