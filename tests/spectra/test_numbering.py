@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from modeshift.spectra.numbering import _pairings
-from modeshift_bridge.vibration import ADXL345, quiet, tap
+from modeshift_bridge.vibration import ADXL345, quiet, random_forcing, tap
 from tests.support.taps import MODEL_HZ, TIMES_S, assert_found, draw, measure
 
 
@@ -126,9 +126,11 @@ def test_a_tone_or_harmonic_in_a_modes_place_is_named(rng):
 
 
 def test_a_machine_that_changes_its_load_is_still_a_tone(rng):
-    jumps = 3 * (TIMES_S > 3.3) + 3 * (TIMES_S > 6.6)
-    tone = 0.05 * np.sin(2 * np.pi * MODEL_HZ[3] * TIMES_S + jumps)
-    assert measure(tone + tap(np.delete(MODEL_HZ, 3), rng)).seen == 7
+    times_s = np.arange(64_000) / 3200
+    tone = np.sin(2 * np.pi * MODEL_HZ[2] * times_s + 2 * (times_s > 10))
+    forced = random_forcing(np.delete(MODEL_HZ, 2), rng, seconds=20)
+    estimate = measure(forced + np.where(times_s > 10, 0.03, 0.018) * tone)
+    assert "steady tone" in estimate.reasons[2]
 
 
 def test_a_faint_line_that_outlasts_a_wide_swing_is_no_high_mode(rng):

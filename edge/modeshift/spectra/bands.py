@@ -10,6 +10,7 @@ from modeshift.spectra.peaks import Bins, Complexes, Indices, fast_lengths
 
 Array = NDArray[Any]
 
+CLEAN_REACH = 30, 26
 USUAL_REACH = 20, 14
 LEAST_REACH = 7, 4
 """How far a band reaches to either side of its peak: so many bins, plus so many half widths."""
@@ -24,10 +25,14 @@ class Bands:
         centres, widths = poles.real, poles.imag.clip(0)
         apart = np.abs(centres[:, None] - centres)
         apart[(channels[:, None] != channels) | np.eye(poles.size, dtype=bool)] = np.inf
-        # The fit allows for a neighbour only as far as that is a clean ring-down.
-        room = apart.min(axis=1) * (0.5 if knees.any() else 2)
-        usual, least = (bins + many * widths for bins, many in (USUAL_REACH, LEAST_REACH))
-        self.reach: Floats = least if is_narrow else np.clip(room, least, usual)
+        # Where all peaks are clean ring-downs, the fit can be trusted further out and past others.
+        is_clean = not knees.any()
+        room = apart.min(axis=1) * (2 if is_clean else 0.5)
+        least, most = (
+            bins + many * widths
+            for bins, many in (LEAST_REACH, CLEAN_REACH if is_clean else USUAL_REACH)
+        )
+        self.reach: Floats = least if is_narrow else np.clip(room, least, most)
         first = np.maximum(centres - self.reach, centres / 3).round().astype(int).clip(1)
         last = np.minimum(centres + self.reach, spectra.shape[1] - 2).round().astype(int)
         self.counts = fast_lengths(last - first + 1)

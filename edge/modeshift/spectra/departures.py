@@ -61,7 +61,11 @@ class Fit:
         self.is_steady: Flags = ~decays & (sustained_width < np.maximum(least, BLUR))
         fades = (step.free_share > 0.5) | (self.history.opening_share() > 0.85)
         self.is_ring_down: Flags = fades & ~self.is_steady & (self.snr > MIN_SNR)
-        self.is_bent: Flags = self.is_ring_down & (self.bend.evidence > BENT)
+        # Carrying a pole to vanishing amplitude costs much accuracy, so a ring-down that fits in
+        # every other way needs twice the evidence.
+        needed = np.where(step.new.knees > 0, BENT, 2 * BENT)
+        self.is_bent: Flags = self.is_ring_down & (self.bend.evidence > needed)
+        self.is_suspect: Flags = self.is_ring_down & (self.bend.evidence > needed / 2.5)
         self.is_disturbed = self.is_bent | (self.is_ring_down & (self.unevenness > DISTURBED))
 
     def measured(self, is_bent: Flags) -> Measured:
@@ -77,9 +81,8 @@ class Fit:
                 factor = np.where(is_shaken, calm_factor, factor)
             tilt_shift, tilt_factor = doubts.tilt(step)
             shift, factor = shift + tilt_shift, factor * tilt_factor
-        # What looks like a force on a ring-down may be a bend or a hidden pole that is too slight
-        # to prove.
-        may_be_bent = is_bent | (is_forced & self.is_ring_down & (self.bend.evidence > BENT / 3))
+        # A bend or a hidden pole may be too slight to prove, and still shift the frequency.
+        may_be_bent = is_bent | self.is_suspect
         doubt = EXTRAPOLATION_DOUBT * np.abs(self.bend.shift.real) * may_be_bent
         return Measured(step.new.poles + shift, step.sigma * np.sqrt(factor), doubt)
 
@@ -90,7 +93,9 @@ def with_hidden_poles(fit: Fit, bins: Bins, length: int) -> Fit:
     # Wind forces every mode, so a force on only a few is more likely a misfit.
     is_forced = known.knees > 0
     is_odd = (is_forced.mean() < 0.4) | (fit.is_ring_down & (step.free_share > 0.9))
-    suspects = np.flatnonzero(fit.is_disturbed | (is_forced & is_odd)).tolist()
+    suspects = np.flatnonzero(
+        fit.is_disturbed | fit.is_suspect & ~is_forced | (is_forced & is_odd)
+    ).tolist()
     pairs = {peak: pair for peak in suspects if (pair := _as_two_poles(step, peak))}
     for _ in range(2):  # the second time with only those that proved genuine
         if not pairs:

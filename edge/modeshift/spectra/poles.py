@@ -245,6 +245,8 @@ def _is_sound(step: Step, length: int) -> Flags:
     # Two freely ringing poles can be told apart within their width, and forced ones cannot.
     reach = np.where(new.knees > 0, 1 + 2 * widths, 0.2 + 0.3 * widths)
     is_near = np.abs(new.poles[:, None] - new.poles) < np.maximum(reach[:, None], reach)
-    energy = step.snr**2 * new.noise * is_sound
+    apart = np.abs(new.poles.real[:, None] - new.poles.real)
+    is_near |= apart < np.minimum(widths[:, None], widths) / 2
+    energy = step.energy * is_sound
     is_near &= (new.channels[:, None] == new.channels) & (energy[:, None] < energy)
     return is_sound & ~is_near.any(axis=1)
