@@ -27,7 +27,9 @@ def test_every_form_of_export_gives_the_undamped_modes(rng, export):
     values = export(accelerance(LINES_HZ, rng))
     estimate = estimate_modes(Response(LINES_HZ, values[:, None]), DRAWN)
     np.testing.assert_allclose(estimate.frequencies_hz, MODEL_HZ, rtol=2e-3)
-    np.testing.assert_allclose(estimate.frequencies_hz[3:], MODEL_HZ[3:], rtol=4e-5)
+    assert (np.abs(estimate.frequencies_hz - MODEL_HZ) < 4 * estimate.sigma_hz).all()
+    # The damped frequencies lie 50 ppm lower.
+    np.testing.assert_allclose(estimate.frequencies_hz[3:6], MODEL_HZ[3:6], rtol=2e-5)
     assert estimate.excitation == "response"
     assert estimate.reading().time is None
 
