@@ -12,6 +12,7 @@ _PIECES = 100
 _KNOTS = np.arange(-3, _PIECES + 4) / _PIECES
 _SMOOTHINGS = np.geomspace(1e-4, 1e2, 7)
 _FOLDS = 5
+_OVERHANG = 0.025
 _BEYOND = 1.1  # Cracks this many times as deep as the deepest run still count as like the runs.
 
 
@@ -36,6 +37,10 @@ def fit_surface(table: RunTable) -> Runs:
     best = int(np.nanmean(np.abs(misses), axis=(1, 2)).argmin())
     (weights,) = _solve(design, drops, _SMOOTHINGS[best : best + 1])
     terms = np.einsum("nb,pbm->npm", _basis(_NODES), weights.reshape(powers, -1, MODES))
+
+    # A spline cannot be trusted past its data, so a crack there is one unlike any run.
+    first, last = table.positions.min() - _OVERHANG, table.positions.max() + _OVERHANG
+    terms[(first > _NODES) | (last < _NODES)] = 0.0
 
     unit = terms[:, 0].max() / 2  # To first order a severity is twice the compliance.
     return Runs(

@@ -13,9 +13,9 @@ from modeshift.diagnosis.evidence import MODES_TO_PLACE, drops_of, in_planes
 from modeshift.errors import InputError
 from modeshift_trainer.user_table import read_labels
 
-FEWEST_RUNS, FEWEST_DEPTHS = 40, 2
-WIDEST_GAP = 0.08
-"""Of the path, without a run."""
+FEWEST_RUNS, FEWEST_DEPTHS = 40, 3
+WIDEST_GAP, WIDEST_END = 0.08, 0.15
+"""Of the path, without a run: between two, and at either end, where a part is often unstressed."""
 _POSSIBLE_RATIOS = (0.3, 1.02)  # Of a cracked frequency to the intact one, with some scatter.
 
 
@@ -94,7 +94,9 @@ def _check_enough(path: Path, positions: Floats, depths_mm: Floats, length_mm: f
     if len(np.unique(depths_mm)) < FEWEST_DEPTHS:
         lacks.append(f"it needs at least {FEWEST_DEPTHS} different depths")
     places = np.unique(np.r_[0.0, positions, 1.0])
-    gaps = np.c_[places[:-1], places[1:]][np.diff(places) > WIDEST_GAP + 1e-9]
+    gaps = np.c_[places[:-1], places[1:]]
+    is_end = ~np.isin(gaps, positions).all(axis=1)
+    gaps = gaps[np.diff(places) > np.where(is_end, WIDEST_END, WIDEST_GAP) + 1e-9]
     if len(gaps):
         lacks.append(
             f"runs are lacking {stretches_in_words(gaps.tolist(), length_mm)}, where they must "

@@ -78,8 +78,9 @@ def try_out(beam: Beam, runs: Runs, models: Models, held: RunTable, noise: float
             rows.append((position, np.inf, False, False, False))
     if sum(row[1] < np.inf for row in rows) < _FEWEST_SEEN * _READINGS:
         raise GateError(
-            "no bundle was written, as few of the runs held back show as a crack at a noise of "
-            f"{noise:g}: add deeper cracks all along the path, or correct `rfs_noise`"
+            "no bundle was written, as the table is too thin: few of the runs held back were known "
+            f"for cracks at a noise of {noise:g}. Runs are lacking all along the path: they lie "
+            "too far apart, or are too shallow to show"
         )
     positions, errors, *flags = map(np.array, zip(*rows, strict=True))
     return Trial(positions, errors, flags[0], flags[1], flags[2], len(rows) / _READINGS)
