@@ -4,14 +4,18 @@ import msgspec
 import numpy as np
 
 import modeshift
+from modeshift.adapters.bundles.beam_models import KIND, SHIPPED, models_in, read_beam_bundle
+from modeshift.diagnosis.features import MISFIT, PLACES, SLIDE
 from modeshift.physics.shifts import both_planes_hz
+from modeshift_trainer.cases import draw_cases
 from modeshift_trainer.members import any_member, any_mounting
+from modeshift_trainer.variability import FIELD
 from tests.benchmarks.accuracy import spread
-from tests.support.cases import member_cases, solid_cases
+from tests.support.cases import PAPER_BEAM, member_cases, solid_cases
 from tests.support.proposals import ANY_TWO, member_errors, paper_cases, proposal_errors
 
 MODELS = ("LCNR", "ensemble")
-MEMBERS, READINGS, NOISE, NEAR = 25, 24, 1e-4, 0.02
+MEMBERS, READINGS, NOISE, NEAR = 50, 24, 1e-4, 0.02
 
 
 def run(scale):
@@ -33,7 +37,27 @@ def run(scale):
             figures[f"{model}, {group}"] = (
                 f"median {np.median(own):.2f} %, worst {own.max():.2f} % of the length"
             )
-    return figures | with_and_without(scale)
+    return figures | beyond_the_features(scale) | with_and_without(scale)
+
+
+def beyond_the_features(scale):
+    """What training adds to simply taking the place with the least misfit in the models' inputs."""
+    cases = draw_cases(any_member, FIELD, 5000 * scale, np.random.default_rng(1))
+    models = models_in(read_beam_bundle(SHIPPED / KIND), PAPER_BEAM)
+    found = np.array([models.answer(cases.places(k), 1.0)[:2] for k in range(len(cases))])[..., 0]
+    answers = dict(zip(MODELS, found.T, strict=True))
+    for name, places in (
+        ("least misfit", cases.rows[..., MISFIT].argmin(axis=1)),
+        ("least misfit, one mode set aside at a price", cases.candidates[:, 0]),
+    ):
+        plain = (places + cases.rows[np.arange(len(cases)), places, SLIDE]) / (PLACES - 1)
+        answers[name] = np.where(cases.is_symmetric, np.minimum(plain, 1 - plain), plain)
+    misses = {name: np.abs(positions - cases.positions) for name, positions in answers.items()}
+    return {
+        f"fresh training cases, {name}": f"median {np.median(own):.2%}, "
+        f"{np.mean(own > NEAR):.1%} missed by over {NEAR:.0%}"
+        for name, own in misses.items()
+    }
 
 
 def clean(hertz, rng):
@@ -70,8 +94,8 @@ def with_and_without(scale):
             position = rng.uniform(0.03, 0.95) if reading % 4 else np.nan
             cuts = []
             if reading % 4:
-                depth_mm = rng.uniform(0.15, 0.6) * member.section_at(position).height
-                cuts = [(position * member.length_mm, depth_mm)]
+                size_mm = rng.uniform(0.15, 0.6) * member.section_at(position).height
+                cuts = [(position * member.length_mm, size_mm)]
             hertz = both_planes_hz(member, cuts, held)[0]
             for kind in kinds:
                 if (report := modeshift.locate(baseline, kind(hertz, rng))).cracks:

@@ -31,6 +31,7 @@ from modeshift_trainer.variability import (
 )
 
 _PLACES_PER_MEMBER, _DEPTHS_PER_PLACE = 25, 4
+_ARC_PER_DEPTH = 0.5  # A tube cracked a third of the way round is as far gone as a bar can be.
 _WEATHER, _LOOSENING = (1e-4, 8e-3), (3e-4, 2e-2)
 """Least and greatest mean drop from the weather, and from a weak clamp."""
 _MODES_TO_TAME = 6  # With fewer, a wild mode cannot be told from the others.
@@ -89,6 +90,8 @@ def draw_cases(
         member = family(rng)
         positions = rng.uniform(0.003, 0.997, _PLACES_PER_MEMBER)
         depths = rng.uniform(*DEPTHS, (len(positions), _DEPTHS_PER_PLACE))
+        if crack_spring(member, 0.5).is_arc:
+            depths *= _ARC_PER_DEPTH
         return simulate(member, any_mounting(member, rng), positions, depths, variability, rng)
 
     return gathered(on_one_member, count, rng)

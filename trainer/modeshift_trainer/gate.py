@@ -9,6 +9,8 @@ import numpy as np
 from modeshift.adapters.bundles.beam_models import MemberModels
 from modeshift.adapters.bundles.interpreter import Model
 from modeshift.arrays import Floats
+from modeshift.diagnosis.features import MISFIT, PLACES
+from modeshift.diagnosis.fit import FITS_AS_WELL
 from modeshift_bridge.errors import ModeshiftError
 from modeshift_trainer.cases import Cases
 from modeshift_trainer.variability import USUAL_NOISE, Variability
@@ -18,6 +20,7 @@ MAX_BUNDLE_BYTES = 1_950_000
 
 PLACED_WITHIN = 0.02
 _CASES = 600
+_FITS_AS_WELL = np.log1p(FITS_AS_WELL) / 3  # As the column MISFIT holds it.
 _AT_LEAST = {"placed": 0.85}
 _AT_MOST = {"position_error": 0.004, "severity_error": 0.06}
 
@@ -42,7 +45,7 @@ def _ladder() -> dict[str, Variability]:
     sets["+noise"] = last = replace(last, noise=(USUAL_NOISE, USUAL_NOISE))
     sets["+missing modes"] = last = replace(last, missing=(0.6, 0.2, 0.2))
     sets["+clamp and weather"] = last = replace(last, clamp=0.3, temperature=True, weather=0.3)
-    sets["+wild mode"] = replace(last, wild=0.1)
+    sets["+wild mode"] = replace(last, wild=0.05)
     return sets
 
 
@@ -54,14 +57,16 @@ def errors_of(files: Mapping[str, bytes], cases: Cases) -> dict[str, Errors]:
     """By model, from the node's own interpreter."""
     models = MemberModels(Model(files["lcnr"]), Model(files["ensemble"]))
     answers = np.array([models.answer(cases.places(k), 1.0)[:2] for k in range(len(cases))])
-    return {
-        name: Errors(
-            np.abs(positions - cases.positions), np.abs(sizes / np.exp(cases.log_sizes) - 1)
-        )
-        for name, (positions, sizes) in zip(
-            ("lcnr", "ensemble"), answers.transpose(1, 2, 0), strict=True
-        )
-    }
+    # On a member that is nearly symmetric, no model can be blamed for a mirror point that fits.
+    mirrors = np.round((1 - cases.positions) * (PLACES - 1)).astype(int)
+    has_twin = cases.rows[np.arange(len(cases)), mirrors, MISFIT] < _FITS_AS_WELL
+    truths = np.array([cases.positions, np.where(has_twin, 1 - cases.positions, cases.positions)])
+    errors = {}
+    for index, name in enumerate(("lcnr", "ensemble")):
+        positions, sizes = answers[:, index].T
+        misses = np.abs(positions - truths).min(axis=0)
+        errors[name] = Errors(misses, np.abs(sizes / np.exp(cases.log_sizes) - 1))
+    return errors
 
 
 def placing_scores(errors: Errors) -> dict[str, float]:

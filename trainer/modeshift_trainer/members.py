@@ -24,7 +24,7 @@ _GIVES, _MISFITS = (1e-4, 0.1), (5e-5, 3e-3)
 
 
 def any_member(rng: np.random.Generator, supports: Supports | None = None) -> Member:
-    """Uniform, tapered or stepped; some carry masses, a further support or a tension."""
+    """A bar, rod or tube: uniform, tapered or stepped, some with masses, a prop or a tension."""
     kinds = get_args(Supports)
     supports = supports or kinds[rng.choice(len(kinds), p=(0.5, 0.15, 0.15, 0.1, 0.1))]
     length_mm = PAPER_BEAM.length_mm
@@ -32,11 +32,12 @@ def any_member(rng: np.random.Generator, supports: Supports | None = None) -> Me
 
     def section(scale: float, taper: float = 1.0) -> dict[str, Any]:
         heights_mm = (scale * height_mm, scale * height_mm * taper)
-        if is_rod:
-            return {"diameter_mm": heights_mm}
+        if is_round:
+            return {"diameter_mm": heights_mm, "wall_mm": wall_mm}
         return {"width_mm": width_mm, "thickness_mm": heights_mm}
 
-    is_rod, width_mm, form = rng.random() < 0.2, height_mm * rng.uniform(1, 10), rng.random()
+    wall_mm = height_mm * rng.uniform(0.02, 0.1) if rng.random() < 0.6 else None
+    is_round, width_mm, form = rng.random() < 0.3, height_mm * rng.uniform(1, 10), rng.random()
     keys = section(1.0, rng.uniform(0.35, 1.0) if form < 0.3 else 1.0)
     if form > 0.75:
         step_mm = rng.uniform(0.2, 0.8) * length_mm
@@ -57,7 +58,8 @@ def any_member(rng: np.random.Generator, supports: Supports | None = None) -> Me
 def any_mounting(member: Member, rng: np.random.Generator) -> FittedMounting:
     """What calibration might find: clamps that give, and some misfit that it cannot explain."""
     mounting = as_drawn(member)
-    gives = log_uniform(_GIVES, len(mounting.gives), rng)
+    # Frequencies cannot say which of two clamps is the softer, so both are found alike.
+    gives = log_uniform(_GIVES, 1, rng).repeat(len(mounting.gives))
     with suppress(BucklingError):  # A member in compression may need the clamps as drawn.
         mounting = Modes(member, mounting=replace(mounting, gives=tuple(gives.tolist()))).mounting
     return FittedMounting(mounting, (), log_uniform(_MISFITS, 1, rng).item())

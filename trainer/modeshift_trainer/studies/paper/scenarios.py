@@ -85,7 +85,7 @@ def as_built(beam: Member, rng: np.random.Generator) -> Member:
 
 
 def compliance_at(beam: Member, depths: Any) -> Floats:
-    return crack_spring(beam, 0.5).compliance(depths * beam.section_at(0.5).height)
+    return crack_spring(beam, 0.5).compliance(np.multiply(depths, beam.section_at(0.5).height))
 
 
 def exact_rfs(beam: Member, positions: Floats, compliances: Floats) -> Floats:
