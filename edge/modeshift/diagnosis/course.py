@@ -53,6 +53,7 @@ class Course(Struct, frozen=True, eq=False):
         return np.array([np.interp(np.asarray(sizes_mm), self.sizes_mm, row) for row in table])
 
 
+@lru_cache(maxsize=32)
 def course_at(beam: Beam, position_mm: float) -> Course:
     return _course(crack_spring(beam.member, position_mm / beam.member.length_mm), beam.limits)
 

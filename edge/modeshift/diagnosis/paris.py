@@ -34,6 +34,7 @@ _SLOW_DAYS = 3.0  # For about this long the weather keeps its error in a size.
 _LOGISTIC, _ENDS_95 = 1.65, 2.22
 """A curve with longer tails than the normal one, for storms, and where its 95 % ends."""
 _HORIZONS = np.geomspace(1e-4, 1e3, 90)  # As multiples of the history's span.
+_MOST_LAW_DOUBT = 0.15
 _LONGEST_DAYS = 36500.0
 
 
@@ -100,6 +101,8 @@ def forecast(
     # The loading is taken to go on as it has, so it drifts no further than it did.
     drift = _DRIFTS**2 * ahead * np.minimum(ahead, 1) / 3
     variances += pace**2 * ahead * (_SMOOTHED * _GUSTS**2 + drift)
+    # The formula that leaves the size in doubt leaves the stress intensity ahead in doubt too.
+    variances += (min((bounds[1] - bounds[0]) / 2, _MOST_LAW_DOUBT) * paces * ahead) ** 2
     scores = gaps / np.sqrt(variances + (size_doubt / _ENDS_95) ** 2)
     reached = ((1 + np.tanh(_LOGISTIC * scores / 2)) / 2 * weights).sum(axis=(1, 2))
     least, most = (span * _horizon(reached, share) for share in (0.025, 0.975))
