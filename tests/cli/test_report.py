@@ -107,6 +107,13 @@ def test_a_crack_at_a_weld_keeps_its_place_though_it_last_read_as_a_clamp(cli):
     assert words.startswith("Crack found") and "says: loose clamp" in words
 
 
+def test_old_days_left_carry_their_date(cli):
+    old = report(-2400, alarm=True)
+    growth = replace(old.growth, days_left=(40.0, 90.0))
+    old = replace(old, cracks=[replace(old.cracks[0], growth=growth)], growth=growth)
+    assert "40 to 90 days left, as of 2026-09-23" in verdict(page(cli, [old]))
+
+
 def test_a_repaired_beam_reads_well(cli):
     html = page(cli, [report(n, alarm=n < 3) for n in range(9)])
     assert verdict(html).startswith("No damage found")
