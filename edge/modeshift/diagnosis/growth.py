@@ -236,14 +236,8 @@ def _growth(track: Track, crack: Crack, day: float, critical_mm: float, scale: f
     outlook, rate = track.outlook, None
     days_left: tuple[float, float | None] | None = None
     if outlook and (outlook.is_growing or day - track.points[0].day >= 1):
-        rate, passed = (
-            _rounded(outlook.is_growing * outlook.mm_per_day / scale),
-            max(day - outlook.day, 0.0),
-        )
-        most = outlook.most_days and _rounded(
-            max(outlook.most_days - passed, outlook.most_days / 2)
-        )
-        days_left = _rounded(max(outlook.least_days - passed, 0.0)), most
+        rate = _rounded(outlook.is_growing * outlook.mm_per_day / scale)
+        days_left = _counted_down(outlook, day)
     size_mm = _size_mm(crack, track.points[-1].size_mm / scale)
     if max(size_mm, outlook.size_mm / scale if outlook else 0.0) >= critical_mm:
         days_left = 0.0, 0.0
@@ -261,6 +255,15 @@ def _growth(track: Track, crack: Crack, day: float, critical_mm: float, scale: f
         arc_mm_per_day=rate,
         critical_arc_mm=critical_mm,
     )
+
+
+def _counted_down(outlook: Forecast, day: float) -> tuple[float, float | None]:
+    """Both ends shrink alike, since the sightings since the forecast have borne it out."""
+    least, most, passed = outlook.least_days, outlook.most_days, max(day - outlook.day, 0.0)
+    if most is None:
+        return _rounded(max(least - passed, 0.0)), None
+    share = max(1 - 2 * passed / (least + most), 0.1)
+    return _rounded(share * least), _rounded(share * most)
 
 
 def _rounded(value: float) -> float:

@@ -18,11 +18,11 @@ _EXPONENT_ODDS = np.array([0.05, 0.2, 0.42, 0.2, 0.1, 0.03])
 _GUSTS, _DRIFTS, _WEATHERS, _LOADING_ODDS = np.array([
     # Three relative spreads: of all the loading in the history from gusts, of its pace from the
     # start to the end, and of the sizes' slow error over what they allow for. Then the prior odds.
-    (0.01, 0.10, 0.15, 0.30),
+    (0.01, 0.10, 0.15, 0.40),
     (0.04, 0.15, 0.15, 0.30),
-    (0.09, 0.20, 0.15, 0.20),
-    (0.22, 0.30, 0.15, 0.10),
-    (0.08, 1.00, 0.15, 0.02),
+    (0.09, 0.20, 0.15, 0.14),
+    (0.22, 0.30, 0.15, 0.07),
+    (0.08, 1.00, 0.15, 0.01),
     (0.10, 8.00, 0.15, 0.01),
     (0.03, 0.15, 1.50, 0.07),
 ]).T  # fmt: skip
@@ -34,7 +34,7 @@ _SLOW_DAYS = 3.0  # For about this long the weather keeps its error in a size.
 _LOGISTIC, _ENDS_95 = 1.65, 2.22
 """A curve with longer tails than the normal one, for storms, and where its 95 % ends."""
 _HORIZONS = np.geomspace(1e-4, 1e3, 90)  # As multiples of the history's span.
-_MOST_LAW_DOUBT = 0.15
+_HOLLOW_DOUBT = 0.1  # Of the pace ahead, since a thin wall's stress intensity is known roughly.
 _LONGEST_DAYS = 36500.0
 
 
@@ -101,8 +101,7 @@ def forecast(
     # The loading is taken to go on as it has, so it drifts no further than it did.
     drift = _DRIFTS**2 * ahead * np.minimum(ahead, 1) / 3
     variances += pace**2 * ahead * (_SMOOTHED * _GUSTS**2 + drift)
-    # The formula that leaves the size in doubt leaves the stress intensity ahead in doubt too.
-    variances += (min((bounds[1] - bounds[0]) / 2, _MOST_LAW_DOUBT) * paces * ahead) ** 2
+    variances += (_HOLLOW_DOUBT * bool(course.spring.section.wall) * paces * ahead) ** 2
     scores = gaps / np.sqrt(variances + (size_doubt / _ENDS_95) ** 2)
     reached = ((1 + np.tanh(_LOGISTIC * scores / 2)) / 2 * weights).sum(axis=(1, 2))
     least, most = (span * _horizon(reached, share) for share in (0.025, 0.975))
