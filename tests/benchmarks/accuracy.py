@@ -5,8 +5,9 @@ import numpy as np
 from modeshift.diagnosis.diagnose import Diagnoser
 from modeshift.measurements import Reading
 from tests.support.bounds import position_width_mm
-from tests.support.cases import PAPER_BEAM, solid_cases, table5
+from tests.support.cases import PAPER_BEAM, member_cases, solid_cases, table5
 from tests.support.diagnosing import NOW, judged, miss_mm, shipped_models, site
+from tests.support.members import BARS, TUBES, scored
 from tests.support.proposals import paper_cases
 
 LOW_NOISE, FIELD_NOISE = 2e-6, 1e-4
@@ -64,4 +65,24 @@ def run(scale):
     figures["position at noise 1e-4"] = f"median {np.median(errors):.2f}, " + spread(errors, "mm")
     figures["intervals that cover the truth at noise 1e-4"] = f"{np.mean(covered):.1%}"
     figures["their median width over the Cramer-Rao width"] = f"{np.nanmedian(widths):.2f}"
+
+    for label, groups, options in (
+        ("bars, main plane, noise 2e-5", BARS, {"planes": 1, "noise": 2e-5}),
+        ("bars, five modes, noise 2e-4", BARS, {"planes": 1, "noise": 2e-4, "modes": 5}),
+        ("bars, four modes, noise 2e-4", BARS, {"planes": 1, "noise": 2e-4, "modes": 4}),
+        ("tubes, both planes, noise 3e-5", TUBES, {"planes": 2, "noise": 3e-5, "shift": 0.004}),
+    ):
+        scores = [scored(case, rng, **options) for case in member_cases(*groups) * 4 * scale]
+        placed = [score for score in scores if score.report.cracks]
+        errors = [100 * score.error for score in placed]
+        sizes = [100 * score.size_error for score in placed if score.size_error is not None]
+        figures[label] = (
+            f"{np.mean([score.report.alarm for score in scores]):.0%} alarming, {len(placed)} of "
+            f"{len(scores)} placed: median {np.median(errors):.2f}, {spread(errors, '% of length')}; "
+            f"{np.mean([score.is_covered for score in placed]):.0%} covered, median width "
+            f"{np.median([100 * score.width for score in placed]):.2f} %; size median "
+            f"{np.median(sizes):.1f}, worst {max(sizes):.1f} %"
+        )
+    turns = [abs(s.report.cracks[0].angle_deg - s.truth["angle_deg"]) for s in placed]
+    figures["their angle"] = f"median {np.median(turns):.0f}, worst {max(turns):.0f} degrees"
     return figures

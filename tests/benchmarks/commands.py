@@ -16,7 +16,7 @@ from tests.support.commands import Commands
 from tests.support.node import CRACKED_HZ, HEALTHY_HZ
 from tests.support.reports import report
 from tests.support.taps import RATE_HZ, draw
-from tests.support.year import BASELINE_HOURS, YEAR_HOURS, Outdoors
+from tests.support.year import YEAR_HOURS, Outdoors
 
 MODESHIFT = Path(sys.executable).with_name("modeshift")
 
@@ -77,12 +77,20 @@ def run(scale):
             figures[f"modes, each further {name}"] = f"{(more - one) / 50 * 1e3:.1f} ms"
 
         rows = YEAR_HOURS * scale
-        site = Outdoors(np.random.SeedSequence().entropy)
-        cli.json("calibrate", write_table(folder / "intact.csv", site.readings(BASELINE_HOURS)))
-        year = write_table(folder / "year.csv", site.readings(rows))
+        seed, seconds = 40 * int(np.random.default_rng().integers(10**6)), {}
+        for weather in ("calm", "rough"):
+            site = Outdoors(seed, calm=weather == "calm")
+            intact = write_table(folder / "intact.csv", site.baseline_readings())
+            cli.json("calibrate", intact, "--repaired")
+            year = write_table(folder / "year.csv", site.readings(YEAR_HOURS))
+            seconds[weather] = cpu_s(MODESHIFT, "replay", *[year] * scale, *config)
+        figures[f"replay, {rows:,} rows"] = (
+            "calm {calm:.1f} s, rough {rough:.1f} s".format(**seconds)
+            + f", {seconds['rough'] / seconds['calm']:.1f} times as long"
+        )
         with closing(Outbox(folder / "state", rows)) as store:
             store.add([report(number, alarm=number > rows / 2) for number in range(rows)])
-        for command in (["replay", year], ["history"], ["report", "--out", folder / "page.html"]):
+        for command in (["history"], ["report", "--out", folder / "page.html"]):
             seconds = cpu_s(MODESHIFT, *command, *config)
             figures[f"{command[0]}, {rows:,} rows"] = (
                 f"{seconds:.2f} s, {seconds / rows * 1e6:.0f} microseconds a row"

@@ -1,21 +1,22 @@
-"""Time per diagnosis, beside the same models run by Keras and scikit-learn."""
+"""Time for each kind of reading, beside the same models run by Keras and scikit-learn."""
 
 import time
+from itertools import product
 
 import numpy as np
 
 from modeshift.diagnosis.features import SUMMARY, places_of
 from modeshift.diagnosis.models import sight_of
-from modeshift.physics.shifts import cracked_frequencies_hz
+from modeshift.physics.shifts import both_planes_hz
 from modeshift_trainer.cases import draw_cases
 from modeshift_trainer.ensemble import fit_ensemble
 from modeshift_trainer.lcnr.network import along_the_member
 from modeshift_trainer.members import any_member
 from modeshift_trainer.variability import FIELD
-from tests.support.cases import PAPER_BEAM
-from tests.support.diagnosing import NOW, calibrated, noisy, shipped_models
+from tests.support.diagnosing import NOW, calibrated, shipped_models
+from tests.support.kinds import MEMBERS, NOISE, kinds_of_reading
 
-CASES, NOISE = 100, 2e-5
+CASES = 100
 
 
 def unexported(rng):
@@ -25,40 +26,39 @@ def unexported(rng):
 
     def infer(rows, candidates, _):
         network.predict_on_batch(rows[None])
-        forest.predict(rows[candidates, :SUMMARY])
+        features = rows[candidates, :SUMMARY].astype(np.float32)
+        sum(tree.predict(features, check_input=False) for tree in forest.estimators_)
 
     return infer
 
 
+def each_s(job, rows):
+    """The CPU time of each row: the least of three, since other work only ever adds."""
+    seconds = np.full(len(rows), np.inf)
+    for _ in range(3):
+        for index, row in enumerate(rows):
+            start = time.thread_time()
+            job(*row)
+            seconds[index] = min(seconds[index], time.thread_time() - start)
+    return seconds
+
+
 def run(scale):
     rng = np.random.default_rng()
-    models, infer = shipped_models(PAPER_BEAM), unexported(rng)
-    diagnoser = calibrated(PAPER_BEAM, NOISE, rng, models=models)
-
-    def readings(shallowest_mm, deepest_mm):
-        cracks = rng.uniform((20, shallowest_mm), (900, deepest_mm), (CASES * scale, 1, 2)).tolist()
-        return [(noisy(cracked_frequencies_hz(PAPER_BEAM, c), NOISE, rng), NOW) for c in cracks]
-
-    shallow, deep = readings(0.5, 1.0), readings(1.0, 3.2)
-    own = diagnoser.reference
-    sights = [sight_of(own, own.evidence(own.shifts(*reading))) for reading in deep]
-    jobs = {
-        "Keras and scikit-learn, models alone": (infer, list(map(places_of, sights))),
-        "TFLite, models and their features": (models.propose, [(sight,) for sight in sights]),
-        "whole diagnosis, intact beam": (diagnoser.judge, readings(0, 0)),
-        "whole diagnosis, crack of 10 to 20 %": (diagnoser.judge, shallow),
-        "whole diagnosis, crack of 20 to 64 %": (diagnoser.judge, deep),
-    }
-
-    best = dict.fromkeys(jobs, np.inf)
-    for _ in range(7):
-        for name, (job, rows) in jobs.items():
-            start = time.process_time()
-            for row in rows:
-                job(*row)
-            best[name] = min(best[name], (time.process_time() - start) / len(rows))
-    reference = next(iter(best.values()))
-    return {
-        name: f"{seconds * 1e6:.0f} us, {reference / seconds:.1f} times as fast"
-        for name, seconds in best.items()
-    }
+    infer, figures = unexported(rng), {}
+    for (name, member), planes in product(MEMBERS.items(), (1, 2)):
+        models, hertz = shipped_models(member), both_planes_hz(member)[:planes]
+        diagnoser = calibrated(member, NOISE, rng, hertz, models=models, temperature_c=15.0)
+        kinds, own = kinds_of_reading(member, planes, CASES * scale, rng), diagnoser.reference
+        sights = [sight_of(own, own.evidence(own.shifts(each, NOW))) for each in kinds["crack"]]
+        reference = np.median(each_s(infer, list(map(places_of, sights))))
+        figures[f"{name}, {planes} planes: Keras and scikit-learn"] = f"{reference * 1e3:.2f} ms"
+        jobs = {"TFLite alone": (models.propose, [(sight,) for sight in sights])}
+        jobs |= {kind: (diagnoser.judge, [(r, NOW) for r in rows]) for kind, rows in kinds.items()}
+        for kind, job in jobs.items():
+            median, tail = np.percentile(each_s(*job), [50, 99])
+            figures[f"{name}, {planes} planes: {kind}"] = (
+                f"median {median * 1e3:.2f} ms, 99th percentile {tail * 1e3:.2f} ms, "
+                f"which is {reference / tail:.1f} times as fast"
+            )
+    return figures

@@ -70,7 +70,8 @@ class Outdoors:
 
         air = 10 + 12 * np.sin(2 * np.pi * (hours / YEAR_HOURS + rng.random()))
         self.air = air = air + 5 * np.sin(np.pi * (hours - 9) / 12) + lasting(3, 100)
-        is_rough = (hours >= BASELINE_HOURS * calm_baseline) * (not calm)
+        self.has_calm_baseline = calm_baseline
+        is_rough = (hours >= (_VISIT_HOUR + 1) * calm_baseline) * (not calm)
         clear = rng.uniform(-0.3, 1, _HOURS // 24).clip(0).repeat(24)
         beam_c = air + 15 * clear * np.sin(np.pi * (hours - 6) / 12).clip(0) * is_rough
         self.shown_c = np.where(is_rough, np.roll(air, 2), air) + rng.normal(0, 0.15, _HOURS)
@@ -171,8 +172,8 @@ class Outdoors:
         return readings
 
     def monitor(self):
-        baseline = calibrate(self.baseline_readings(), self.beam, NOW).baseline
-        return Monitor(Diagnoser(self.beam, baseline, None))
+        self.baseline = calibrate(self.baseline_readings(), self.beam, NOW).baseline
+        return Monitor(Diagnoser(self.beam, self.baseline, None))
 
     def first_alarm(self, monitor, count, ratios=1.0):
         """(readings taken, report) at the first alarm within `count` readings, or None."""

@@ -100,7 +100,7 @@ _BLIND_PRICES = np.zeros(len(HYPOTHESES))
 _BLIND_PRICES[[NAMES.index("temperature"), NAMES.index("root")]] = -6.0, 12.0
 _LOOSE = int(_ACTS[_PLACED, _E.CLAMP].argmax())
 LEAST_GAIN = 9.0
-_COARSE = 2
+COARSE = 2
 _CLAMP_SIZE = 0.005
 _CLAMP_SIGMAS = 3.0
 _REMOVAL_PRICE = 6.0  # Things settle on a beam more often than they fall off it.
@@ -133,6 +133,9 @@ class Weighed(Struct):
     clamp_drops: Floats
     own_variances: Floats
     """(modes,) the noise and the model error, apart from every effect."""
+    lowering: float
+    span: float
+    """From the smallest drop to the largest."""
     placed: Points | None = None
     """Of those that seek a crack or a mass."""
     owns: Floats | None = None
@@ -302,7 +305,17 @@ def weigh(
     costs = prices + misfits
     own_variances = shifts.noise.diagonal() * shifts.seen + shape
     weighed = Weighed(
-        list(NAMES), costs, misfits, prices, covariances, precisions, costs, costs, own_variances
+        list(NAMES),
+        costs,
+        misfits,
+        prices,
+        covariances,
+        precisions,
+        costs,
+        costs,
+        own_variances,
+        lowering,
+        span,
     )
     weighed.crack_covariance = extra
     if can_place:
@@ -381,8 +394,8 @@ def _place(
     """Seek each hypothesis's crack or mass, and return its weighted residual."""
     precisions, cases = weighed.precisions[_PLACED], np.arange(len(_KINDS))
     tables = weighed.tables = np.array([
-        patterns.table(CRACK, pair_sums(own) if is_paired else own, _COARSE) * factors[:, None],
-        patterns.table(MASS, own, _COARSE),
+        patterns.table(CRACK, pair_sums(own) if is_paired else own, COARSE) * factors[:, None],
+        patterns.table(MASS, own, COARSE),
     ])  # fmt: skip
     most = patterns.largest[_KINDS]
     # Only a plain mass may be taken off, or it would be a crack's double beside any common drop.
@@ -400,7 +413,7 @@ def _place(
     cracks = slice(FIRST["mass"] - FIRST["crack"])
     if is_paired:
         owns[cracks] = pair_sums(owns[cracks])
-    nodes = (best + offsets[cases, best]) * _COARSE
+    nodes = (best + offsets[cases, best]) * COARSE
     middles = nodes.round().astype(np.intp).clip(1, CELLS - 1)
     near = patterns.near(_KINDS, owns, middles[:, None] + AROUND)
     near[cracks] *= factors[:, None]

@@ -5,15 +5,17 @@ import math
 import numpy as np
 
 from modeshift.arrays import Floats
-from modeshift.diagnosis.causes import FIRST, Weighed, pair_sums, placing_price
+from modeshift.diagnosis.causes import COARSE, FIRST, Weighed, pair_sums, placing_price
 from modeshift.diagnosis.evidence import Evidence
 from modeshift.diagnosis.fit import INSIDE_95, Fit, FittedCrack
 from modeshift.diagnosis.patterns import CRACK, Patterns
 from modeshift.diagnosis.tolerances import SIDE_FACTOR
+from modeshift.physics.grid import GRID
 
 _PRICE = 16.0
 _STRIDE = 2
-_CLOSEST = 0.02
+_PLACES = GRID[:: _STRIDE * COARSE]
+_IS_APART = _PLACES[:, None] + 0.02 < _PLACES
 _STARTS, _STEPS = 4, 4
 _PROMISING = 0.02  # Share of the misfit that may be left on the coarse grid.
 _NUDGES = np.r_[np.zeros((1, 4)), np.diag([1e-4, 1e-4, 1e-3, 1e-3])]
@@ -79,23 +81,20 @@ def fit_pair(weighed: Weighed, kind: int, evidence: Evidence, patterns: Patterns
 
 def _starts(table: Floats, drops: Floats, largest: float) -> Floats:
     """(starts, 4) the deepest basins of the misfit over pairs, with their drops simply added."""
-    positions = np.linspace(0.0, 1.0, table.shape[1])
     gram = table.T @ table
     squares, pulls = gram.diagonal(), drops @ table
-    determinants = np.maximum(np.outer(squares, squares) - gram * gram, 1e-12)
-    first = (np.outer(pulls, squares) - gram * pulls) / determinants
-    shares = first * pulls[:, None]
-    is_possible = (first > 0) & (first < largest) & (positions[:, None] != positions)
-    gains = (shares + shares.T) * (
-        is_possible & is_possible.T & (positions[:, None] + _CLOSEST < positions)
+    first = (pulls[:, None] * squares - gram * pulls) / (
+        squares[:, None] * squares - gram**2 + 1e-9
     )
+    shares = np.where((first > 0) & (first < largest), first * pulls[:, None], -np.inf)
+    gains = np.where(_IS_APART, shares + shares.T, 0.0)
 
     starts: list[list[float]] = []
     while len(starts) < _STARTS:
-        i, j = divmod(int(gains.argmax()), len(positions))
+        i, j = divmod(int(gains.argmax()), len(_PLACES))
         if gains[i, j] <= (1 - _PROMISING) * (drops @ drops) - 2 * len(drops) or gains[i, j] <= 0:
             break
-        starts.append([positions[i], positions[j], math.log(first[i, j]), math.log(first[j, i])])
+        starts.append([_PLACES[i], _PLACES[j], math.log(first[i, j]), math.log(first[j, i])])
         gains[max(i - 4, 0) : i + 5, max(j - 4, 0) : j + 5] = 0.0
     return np.array(starts)
 

@@ -122,35 +122,32 @@ class Judge:
             if cost < (best[name].cost if name in best else math.inf):
                 best[name] = _Candidate(cost, row, weighed.misfits.item(row))
         leader = min(best.values(), key=lambda candidate: candidate.cost)
-        is_loose_fit = bool(
-            HYPOTHESES[leader.row].effects & {Effect.ROUGH, Effect.UNEVEN, Effect.ANYTHING}
-        )
-        is_poor = is_loose_fit or weighed.misfits[leader.row] > DETECTION + evidence.modes
+        may_try_more &= can_place and evidence.modes >= _MODES_FOR_MORE
+        may_try_more = may_try_more and _is_poor(leader, weighed, evidence)
         if (
             patterns.is_round
             and "crack" in best
             and best["crack"].cost < leader.cost + _PAIRED_DOUBT
         ):
             best["crack"] = self._turned_crack(best["crack"].row, weighed, evidence, patterns)
-        may_try_more &= can_place and is_poor and evidence.modes >= _MODES_FOR_MORE
-        if may_try_more and patterns.has_pairs:
+        wild, misfit_without = _wild_mode(weighed, evidence) if may_try_more else (None, 0.0)
+        # A second change costs more than a wild mode, so it can win only by fitting better.
+        if may_try_more and patterns.has_pairs and misfit_without > evidence.modes / 2:
             self._add_pairs(best, weighed, evidence, patterns)
 
         name = _choice(best, evidence, circumstances)
         cost = best[name].cost
-        wild = _wild_mode(weighed, evidence) if may_try_more else None
         if wild is not None:
             verdict, rest = self._weighed(_without(evidence, wild), circumstances, True, False)
             stray = abs(evidence.shifts.drops - verdict.fitted)[wild] + 1e-9
-            if rest + _WILD_PRICE + 2 * math.log(stray) < cost:
-                if not verdict.is_unchanged:
-                    return replace(verdict, wild_mode=wild), rest
+            if rest + _WILD_PRICE + 2 * math.log(stray) >= cost:
+                wild = None
+            elif verdict.is_unchanged:
                 name = "unexplained"
             else:
-                wild = None
+                return replace(verdict, wild_mode=wild), rest
         verdict = self._verdict(name, best, weighed, evidence, patterns)
-        lowering = self._effects.lowering(evidence.shifts.drops, evidence.shifts.seen)
-        return replace(verdict, wild_mode=wild, lowering=lowering), cost
+        return replace(verdict, wild_mode=wild), cost
 
     def _turned_crack(
         self, row: int, weighed: Weighed, evidence: Evidence, patterns: Patterns
@@ -171,6 +168,8 @@ class Judge:
             fit = fit_pair(weighed, kind, evidence, patterns)
             if fit and fit.cost < (best[name].cost if name in best else math.inf):
                 best[name] = _Candidate(fit.cost, FIRST[name] + 1, fit.misfit, fit)
+                if evidence.shifts.has_both_planes:  # Then two masses cannot fit as well.
+                    return
 
     def _verdict(
         self,
@@ -233,6 +232,7 @@ class Judge:
             fitted=fitted,
             stray=shifts.drops - fitted,
             common=common,
+            lowering=weighed.lowering,
             root_drop=max(common, float(weighed.clamp_drops[chosen.row]), 0.0) if is_loose else 0.0,
             strength=best["unchanged"].cost - chosen.cost,
             is_rise=evidence.is_rise,
@@ -275,6 +275,14 @@ def _choice(best: dict[Name, _Candidate], evidence: Evidence, circumstances: Cir
             winners, key=lambda name: costs[name] - _BETTER * (name in circumstances.familiar)
         )
     return damage if min(cost for name, cost in costs.items() if name not in still) < bar else calm
+
+
+def _is_poor(leader: _Candidate, weighed: Weighed, evidence: Evidence) -> bool:
+    """Whether the best simple hypothesis leaves room for a second change or a wild mode."""
+    effects = HYPOTHESES[leader.row].effects
+    is_very_uneven = Effect.UNEVEN in effects and weighed.span > 0.7 * abs(weighed.lowering)
+    is_loose = bool(effects & {Effect.ROUGH, Effect.ANYTHING}) or is_very_uneven
+    return is_loose or leader.misfit > DETECTION + evidence.modes
 
 
 def _is_weld(crack: _Candidate, root: _Candidate) -> bool:
@@ -327,8 +335,8 @@ def _masses(
     return [(points.nodes.item(case) / CELLS, size * unit)], size * points.patterns[case]
 
 
-def _wild_mode(weighed: Weighed, evidence: Evidence) -> int | None:
-    """The mode without which a crack, a mass or the weather fits best, if one then fits."""
+def _wild_mode(weighed: Weighed, evidence: Evidence) -> tuple[int | None, float]:
+    """The mode without which a crack, a mass or the weather fits best, if any, and that misfit."""
     assert weighed.tables is not None
     drops, rows = evidence.shifts.drops, [FIRST["crack"] + 1, FIRST["mass"] + 1]
     precisions = weighed.precisions[rows]
@@ -340,7 +348,7 @@ def _wild_mode(weighed: Weighed, evidence: Evidence) -> int | None:
     gains = (fits**2 / (stiffnesses + 1e-6)).max(axis=2, keepdims=True) + pulls**2 / own
     misfits = ((drops @ pulls)[:, None] - gains).min(axis=0)[:, 0]
     mode = int(misfits.argmin())
-    return mode if misfits[mode] < DETECTION + 2 * evidence.modes else None
+    return mode if misfits[mode] < DETECTION + evidence.modes else None, misfits.item(mode)
 
 
 def _without(evidence: Evidence, mode: int) -> Evidence:

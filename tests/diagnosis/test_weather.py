@@ -1,0 +1,100 @@
+"""Whole seasons: simulated ones from another model of the member, and measured ones."""
+
+import csv
+from itertools import permutations
+
+import numpy as np
+import pytest
+from tests.support.shared import SHARED, needs_shared
+
+import modeshift
+from modeshift.config import load_config
+from modeshift.diagnosis.report import ALARMING
+from tests.support.commands import Commands
+from tests.support.diagnosing import NOW, miss_mm
+from tests.support.year import YEAR_HOURS, Outdoors
+
+
+@pytest.mark.parametrize("seed", [100, 131, 145])
+def test_a_rough_half_year_raises_nothing_until_a_crack_comes(seed):
+    site = Outdoors(seed)
+    monitor = site.monitor()
+    reports = [monitor.observe(reading, NOW) for reading in site.readings(YEAR_HOURS // 2)]
+    assert not reports[-1].alarm
+    assert np.mean([report.state in ALARMING for report in reports[730:]]) < 0.03
+    _, report = site.first_alarm(monitor, 48, site.crack(0.3)(0.25))
+    length_mm = site.member.length_mm
+    assert miss_mm(report.cracks[0], 0.3 * length_mm) < 0.02 * length_mm
+
+
+def test_without_a_thermometer_too():
+    site = Outdoors(110, thermometer=False)
+    monitor = site.monitor()
+    assert site.first_alarm(monitor, YEAR_HOURS // 2) is None
+    assert site.first_alarm(monitor, 48, site.crack(0.3)(0.25))[1].state == "crack"
+
+
+def test_learning_does_not_absorb_a_slowly_growing_crack():
+    site = Outdoors(120)
+    monitor, crack = site.monitor(), site.crack(0.5)
+    shares = np.arange(YEAR_HOURS // 2) * 0.8 / YEAR_HOURS
+    assert (
+        0.05 < next(share for share in shares if site.first_alarm(monitor, 1, crack(share))) < 0.3
+    )
+
+
+def replayed(folder, base, test, config):
+    cli = Commands(folder, config)
+    cli.json("calibrate", base)
+    return cli.json("replay", test)
+
+
+@needs_shared
+@pytest.mark.parametrize(
+    ("name", "is_right"),
+    [
+        ("thermal-20", lambda report: not report["alarm"]),
+        ("sun", lambda report: not report["alarm"]),
+        ("ice", lambda report: report["cause"] == "coating" and not report["alarm"]),
+        ("bird", lambda report: "mass" in (report["cause"], *report["other_causes"])),
+        ("anchor-nuts", lambda report: report["state"] == "root"),
+        ("creep", lambda report: report["state"] in ("root", "healthy")),
+        ("reclamp", lambda report: report["state"] != "crack" or report["other_causes"]),
+        ("pipe-warm", lambda report: report["state"] not in ALARMING),
+        ("tie-rod", lambda report: report["state"] not in ALARMING),
+    ],
+)
+def test_field_cases_from_beam_elements(tmp_path, name, is_right):
+    folder = SHARED / "inputs/field" / name
+    config = (folder / "modeshift.toml").read_text()
+    assert all(map(is_right, replayed(tmp_path, folder / "base.csv", folder / "test.csv", config)))
+
+
+@needs_shared
+def test_the_z24_bridge_alarms_soon_after_its_damage_and_never_before(tmp_path):
+    header, *rows = (SHARED / "data/z24/on_a_cantilever.csv").read_text().splitlines(keepends=True)
+    (tmp_path / "base.csv").write_text("".join([header, *rows[:247]]))
+    (tmp_path / "test.csv").write_text("".join([header, *rows[247:]]))
+    config = (SHARED / "inputs/field/sun/modeshift.toml").read_text()
+    reports = replayed(tmp_path, tmp_path / "base.csv", tmp_path / "test.csv", config)
+    assert len(reports) == len(rows) - 247
+    assert 0 <= [report["alarm"] for report in reports].index(True) - (len(reports) - 470) < 200
+
+
+@needs_shared
+def test_magnets_moved_about_on_an_intact_beam_are_no_crack_beyond_doubt():
+    beam = load_config(SHARED / "data/magnets/modeshift.toml").beam(None)
+    states = {}
+    with (SHARED / "data/magnets/frequencies.csv").open() as file:
+        for row in csv.DictReader(file):
+            hertz = [float(row[f"f{mode}"] or "nan") for mode in range(1, 6)]
+            states.setdefault(row["mass_loss_percent"], []).append(hertz)
+    baselines = {state: modeshift.calibrate(beam, rows) for state, rows in states.items()}
+    for intact, other in permutations(states, 2):
+        for hertz in states[other]:
+            report = modeshift.locate(baselines[intact], hertz)
+            assert report.state != "crack" or report.other_causes, (
+                intact,
+                other,
+                report.explanation,
+            )
