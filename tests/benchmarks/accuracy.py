@@ -78,7 +78,8 @@ def run(scale):
         sizes = [100 * score.size_error for score in placed if score.size_error is not None]
         figures[label] = (
             f"{np.mean([score.report.alarm for score in scores]):.0%} alarming, {len(placed)} of "
-            f"{len(scores)} placed: median {np.median(errors):.2f}, {spread(errors, '% of length')}; "
+            f"{len(scores)} placed: median {np.median(errors):.2f}, "
+            f"{spread(errors, '% of length')}; "
             f"{np.mean([score.is_covered for score in placed]):.0%} covered, median width "
             f"{np.median([100 * score.width for score in placed]):.2f} %; size median "
             f"{np.median(sizes):.1f}, worst {max(sizes):.1f} %"

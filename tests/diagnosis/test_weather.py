@@ -5,13 +5,13 @@ from itertools import permutations
 
 import numpy as np
 import pytest
-from tests.support.shared import SHARED, needs_shared
 
 import modeshift
 from modeshift.config import load_config
 from modeshift.diagnosis.report import ALARMING
 from tests.support.commands import Commands
 from tests.support.diagnosing import NOW, miss_mm
+from tests.support.shared import SHARED, needs_shared
 from tests.support.year import YEAR_HOURS, Outdoors
 
 

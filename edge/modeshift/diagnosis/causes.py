@@ -25,7 +25,7 @@ WEATHER_K = 65.0
 """Without a thermometer, the largest swing from the baseline that is put down to weather."""
 RAIN, ICE = 0.0015, 0.08
 """The largest mean drop that a film of water can cause, and that ice can."""
-FREEZING_C = 2.0
+FREEZING_C = 1.0
 """A beam under a clear sky can freeze while its thermometer reads this."""
 
 Name = Cause | Literal["unchanged", "root", "crack", "unexplained"]
@@ -92,6 +92,7 @@ FIRST = {"crack": NAMES.index("crack"), "mass": NAMES.index("mass")}
 _PLACED = slice(FIRST["crack"], None)
 _KINDS = np.array([CRACK if name == "crack" else MASS for name in NAMES[_PLACED]])
 _ACTS = np.array([[effect in row.effects for effect in Effect] for row in HYPOTHESES], dtype=float)
+_HAS_SHAPE = np.array([[name in ("root", "crack", "mass")] for name in NAMES])
 _PRICES = np.array([hypothesis.price for hypothesis in HYPOTHESES], dtype=float)
 
 _UNPLACED_PRICE = 20.0
@@ -100,6 +101,7 @@ _BLIND_PRICES = np.zeros(len(HYPOTHESES))
 _BLIND_PRICES[[NAMES.index("temperature"), NAMES.index("root")]] = -6.0, 12.0
 _LOOSE = int(_ACTS[_PLACED, _E.CLAMP].argmax())
 LEAST_GAIN = 9.0
+_NEAR_FROST_C = 10.0
 COARSE = 2
 _CLAMP_SIZE = 0.005
 _CLAMP_SIGMAS = 3.0
@@ -241,7 +243,7 @@ def weigh(
     is_blind = shifts.temperature_c is None
     lowering = effects.lowering(drops, shifts.seen)
     warmth_k, coating = _reaches(is_blind, lowering, circumstances)
-    is_near_frost = min(shifts.temperature_c or 0.0, effects.reference_c) < 5 * FREEZING_C
+    is_near_frost = min(shifts.temperature_c or 0.0, effects.reference_c) < _NEAR_FROST_C
     frost_k = 0.0 if not circumstances.may_be_frozen else 10.0 if is_blind else shifts.causes[1]
     clamp = max(abs(mean), _CLAMP_SIZE)
 
@@ -283,7 +285,7 @@ def weigh(
     if circumstances.may_be_frozen:
         rises = np.minimum(drops - (mean if is_blind else 0.0), 0.0) * (mean < 0 or not is_blind)
         diagonals += _ACTS[:, _E.FROST, None] * rises**2
-    diagonals[_PLACED] += shape
+    diagonals += _HAS_SHAPE * shape
     covariances.reshape(len(HYPOTHESES), -1)[:, :: width + 1] += diagonals
 
     has_both = shifts.has_both_planes

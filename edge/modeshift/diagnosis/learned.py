@@ -32,7 +32,9 @@ class RunPatterns(Patterns):
         runs = member.runs
         self.member, self.planes, self.is_round, self.shapes = member, 1, False, set()
         self.largest = np.array([runs.sizes[-1], 0.0])
-        self.misfit = math.hypot(runs.error / _ERROR_PER_MISFIT, _OF_MISMATCH * mountings[0].misfit)
+        self.misfits = np.full(
+            MODES, math.hypot(runs.error / _ERROR_PER_MISFIT, _OF_MISMATCH * mountings[0].misfit)
+        )
         # The runs hold the effects of the supports and of axial motion already.
         self.give = self.drop_per_give = 0.0
         self.axial_ratios = np.full((MODES, 1), 1e6)

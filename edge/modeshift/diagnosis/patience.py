@@ -21,7 +21,7 @@ HEAVIEST_BIRD = 0.02
 
 _BEYOND_SCATTER = 100.0  # Real scatter has long tails, so only ten sigma is surely that large.
 _OTHER_HOURS = 24.0
-_THAW_KELVIN_HOURS = 200.0
+_THAW_KELVIN_HOURS, _LEAST_ICE_HOURS = 200.0, 80.0  # Ice in the shade outlasts a mild day or three.
 LONGEST_STEP_HOURS = 4.0  # Readings a day apart do not show that the sun never set.
 _FADING = 0.25
 """What comes and goes still adds up, since each hour or reading without it takes off this much."""
@@ -58,9 +58,9 @@ class Patience(Struct):
         if temperature_c is not None:
             warmth = temperature_c - FREEZING_C
             self.thaw = 0.0 if warmth <= 0 else min(self.thaw + warmth * hours, _THAW_KELVIN_HOURS)
-        is_cold = self.thaw < _THAW_KELVIN_HOURS
+        is_cold = self.thaw < _THAW_KELVIN_HOURS or 0 < self.lowered_hours < _LEAST_ICE_HOURS
         # Old ice may linger through a thaw, but new ice needs a frost.
-        is_freezing = is_cold and self.thaw < _THAW_KELVIN_HOURS / 20
+        is_freezing = self.thaw < _THAW_KELVIN_HOURS / 20
         self.was_frozen |= is_freezing or temperature_c is None
         may_be_frozen = temperature_c is None or (is_cold and self.was_frozen)
 

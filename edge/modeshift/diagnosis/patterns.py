@@ -63,7 +63,7 @@ class Patterns:
         self.largest = np.array([max(spring.softest for spring in ends), heaviest])
         self.shapes = {sizes.section(0.0).shape for _, _, sizes in member.stretches}
         self.is_round = member.is_round
-        self.misfit = max(mounting.misfit for mounting in mountings)
+        self.misfits = np.repeat([mounting.misfit for mounting in mountings], MODES)
         self.axial = axial_response(member)
         # A clamp that gives in bending gives along the axis too, as a further length would.
         self.give = sum(mountings[MAIN].mounting.gives)

@@ -24,7 +24,7 @@ _DETUNING = 0.05  # Doubt about the gap between the squares of a bending and an 
 
 def shape_variances(patterns: Patterns, own: Floats, largest: float, strain: float = 0.0) -> Floats:
     """Per mode, for a change of either kind that causes the drops `own`."""
-    share = _OF_LARGEST + _OF_MISFIT * patterns.misfit + _OF_STRAIN * strain
+    share = _OF_LARGEST + _OF_MISFIT * patterns.misfits[: len(own)] + _OF_STRAIN * strain
     return (share * largest) ** 2 + (_OF_OWN * own) ** 2
 
 

@@ -186,7 +186,7 @@ class Judge:
         others = [
             cause
             for cause in _HARMLESS
-            if is_damage and cause in best and best[cause].cost < chosen.cost + _AS_WELL
+            if is_damage and cause in best and _fits_as_well(best[cause], chosen)
         ]
         others.sort(key=lambda cause: best[cause].cost)
         cracks: list[FittedCrack] = []
@@ -275,6 +275,12 @@ def _choice(best: dict[Name, _Candidate], evidence: Evidence, circumstances: Cir
             winners, key=lambda name: costs[name] - _BETTER * (name in circumstances.familiar)
         )
     return damage if min(cost for name, cost in costs.items() if name not in still) < bar else calm
+
+
+def _fits_as_well(harmless: _Candidate, damage: _Candidate) -> bool:
+    """One that fits more closely has lost only on the price of its freedoms, so it gets leeway."""
+    leeway = min(max(damage.misfit - harmless.misfit, 0.0), _AS_WELL)
+    return harmless.cost < damage.cost + _AS_WELL + leeway
 
 
 def _is_poor(leader: _Candidate, weighed: Weighed, evidence: Evidence) -> bool:
