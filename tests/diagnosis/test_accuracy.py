@@ -122,7 +122,7 @@ def test_other_members(rng, beam, has_depth):
 
 class WrongModels:
     def propose(self, rfs):
-        return Proposals(Proposal(0.8, 0.01), Proposal(0.6, 0.01))
+        return Proposals(Proposal(0.8, 0.01), Proposal(0.6, 0.01), False)
 
 
 def test_proposals_in_the_wrong_basin_do_not_mislead_the_fit(rng):
