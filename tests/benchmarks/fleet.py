@@ -64,7 +64,7 @@ def measure(form, taps):
         shares = [
             (t.user_time + t.system_time - before.get(t.id, 0)) / taken_s for t in daemon.threads()
         ]
-        time.sleep(3)
+        time.sleep(10)
         peak_mb, reports = _peak_mb(process), subscriber.reports()
         counters = [node.status(name=name).counters for name in names]
     faults = sum(
