@@ -16,7 +16,7 @@ main = LazyGroup(
         "init": "Write a commented configuration file.",
         "plan": "Show what a beam needs and the smallest crack it can reveal.",
         "probe": "List serial ports, or check what one of them sends.",
-        "calibrate": "Outbox the baseline of an intact beam.",
+        "calibrate": "Store the baseline of an intact beam.",
         "baselines": "List stored baselines, or restore one.",
         "run": "Monitor every beam and publish reports over MQTT.",
         "status": "Show each beam's state on this node.",

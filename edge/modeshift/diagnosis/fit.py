@@ -7,18 +7,11 @@ from msgspec import Struct
 
 from modeshift.arrays import MODES, Floats
 from modeshift.diagnosis import tolerances
-from modeshift.diagnosis.causes import (
-    FIRST,
-    HYPOTHESES,
-    LEAST_GAIN,
-    Effect,
-    Weighed,
-    pair_sums,
-    placing_price,
-)
+from modeshift.diagnosis.causes import FIRST, HYPOTHESES, Effect
 from modeshift.diagnosis.evidence import Evidence
 from modeshift.diagnosis.patterns import CRACK, MASS, Patterns
 from modeshift.diagnosis.scan import AROUND, Profile, polished, profile_of
+from modeshift.diagnosis.weighing import LEAST_GAIN, Weighed, pair_sums, placing_price
 from modeshift.physics.grid import CELLS
 from modeshift.physics.shifts import swarf
 

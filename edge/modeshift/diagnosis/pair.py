@@ -5,11 +5,12 @@ import math
 import numpy as np
 
 from modeshift.arrays import Floats
-from modeshift.diagnosis.causes import COARSE, FIRST, Weighed, pair_sums, placing_price
+from modeshift.diagnosis.causes import FIRST
 from modeshift.diagnosis.evidence import Evidence
 from modeshift.diagnosis.fit import INSIDE_95, Fit, FittedCrack
 from modeshift.diagnosis.patterns import CRACK, Patterns
 from modeshift.diagnosis.tolerances import SIDE_FACTOR
+from modeshift.diagnosis.weighing import COARSE, Weighed, pair_sums, placing_price
 from modeshift.physics.grid import GRID
 
 _PRICE = 16.0

@@ -5,13 +5,13 @@ import math
 import numpy as np
 
 from modeshift.arrays import MODES, Flags, Floats
+from modeshift.diagnosis.choice import DETECTION
 from modeshift.diagnosis.evidence import Evidence, Reference, Shifts
 from modeshift.diagnosis.fit import FittedCrack
 from modeshift.diagnosis.growth import Sighting
 from modeshift.diagnosis.report import Crack, DamageClass, Size
 from modeshift.diagnosis.signatures import STATIONS
 from modeshift.diagnosis.tolerances import SIDE_FACTOR
-from modeshift.diagnosis.verdict import DETECTION
 from modeshift.physics.compliance import crack_spring, severity_of
 from modeshift.physics.member import Member
 

@@ -1,49 +1,42 @@
 """Evidence to a state: has anything changed, and does damage or a harmless cause explain it?"""
 
 import math
-from typing import cast, get_args
+from typing import cast
 
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
 from modeshift.arrays import MODES, Floats
-from modeshift.diagnosis.causes import (
-    FIRST,
-    HYPOTHESES,
-    Circumstances,
-    Effect,
-    Effects,
-    Name,
-    Weighed,
-    weigh,
+from modeshift.diagnosis.causes import FIRST, HYPOTHESES, Circumstances, Effect, Name
+from modeshift.diagnosis.choice import (
+    DETECTION,
+    HARMLESS,
+    Candidate,
+    choose,
+    fits_as_well,
+    is_poor,
+    is_root,
+    is_weld,
 )
+from modeshift.diagnosis.effects import Effects
 from modeshift.diagnosis.evidence import MODES_TO_PLACE, Evidence, Reference
 from modeshift.diagnosis.fit import FITS_AS_WELL, Fit, FittedCrack, fit_crack
 from modeshift.diagnosis.logic import within
 from modeshift.diagnosis.pair import fit_pair
 from modeshift.diagnosis.patterns import CRACK, MASS, Patterns, patterns_of
 from modeshift.diagnosis.report import Cause, State
+from modeshift.diagnosis.weighing import Weighed, weigh
 from modeshift.physics.grid import CELLS
 
-DETECTION = 25.0
-"""About the chi-square that a crack must gain to be reported: five standard errors."""
-
-_BETTER, _AS_WELL, _OUTLASTED = 8.0, 16.0, 40.0
-"""By how much less a harmless cause must cost than damage to be the verdict; how much more it may
-cost and still be named; and how much less it must cost once it should have passed."""
 _MODES_FOR_MORE = 6  # To find a second change, or to set a mode aside.
 _PAIRED_DOUBT = 60.0  # By how much the scan may overrate the cost of a crack in a round member.
 _WILD_PRICE = 12.0
-_ROOT_ZONE, _ROOT_MISFIT = 0.05, 12.0
-"""Nearer a clamp than this, a crack must fit this much better than a loose clamp does."""
-_DIAGONAL_DEG = 2.5  # A crack this near 45 degrees lowers both planes as a loose base would.
 _ROUGH_CRACKS = [
     row
     for row, (name, _, effects) in enumerate(HYPOTHESES)
     if name == "crack" and Effect.ROUGH in effects
 ]
-_HARMLESS: tuple[Cause, ...] = get_args(Cause)
 
 
 class Verdict(Struct, frozen=True):
@@ -75,13 +68,6 @@ class Verdict(Struct, frozen=True):
     @property
     def is_unchanged(self) -> bool:
         return self.state in ("healthy", "uniform_shift")
-
-
-class _Candidate(Struct):
-    cost: float
-    row: int
-    misfit: float
-    fit: Fit | None = None
 
 
 class Judge:
@@ -117,13 +103,13 @@ class Judge:
             self._effects = Effects(reference)
         patterns = patterns_of(reference.member, reference.mountings)
         weighed = weigh(evidence, self._effects, patterns, self._gaps, circumstances, can_place)
-        best: dict[Name, _Candidate] = {}
+        best: dict[Name, Candidate] = {}
         for row, (name, cost) in enumerate(zip(weighed.names, weighed.costs.tolist(), strict=True)):
             if cost < (best[name].cost if name in best else math.inf):
-                best[name] = _Candidate(cost, row, weighed.misfits.item(row))
+                best[name] = Candidate(cost, row, weighed.misfits.item(row))
         leader = min(best.values(), key=lambda candidate: candidate.cost)
         may_try_more &= can_place and evidence.modes >= _MODES_FOR_MORE
-        may_try_more = may_try_more and _is_poor(leader, weighed, evidence)
+        may_try_more = may_try_more and is_poor(leader, weighed, evidence)
         if (
             patterns.is_round
             and "crack" in best
@@ -135,7 +121,7 @@ class Judge:
         if may_try_more and patterns.has_pairs and misfit_without > evidence.modes / 2:
             self._add_pairs(best, weighed, evidence, patterns)
 
-        name = _choice(best, evidence, circumstances)
+        name = choose(best, evidence, circumstances)
         cost = best[name].cost
         if wild is not None:
             verdict, rest = self._weighed(_without(evidence, wild), circumstances, True, False)
@@ -151,49 +137,49 @@ class Judge:
 
     def _turned_crack(
         self, row: int, weighed: Weighed, evidence: Evidence, patterns: Patterns
-    ) -> _Candidate:
+    ) -> Candidate:
         """The scan could not tell whether the planes share the drop as a crack at an angle does."""
         fits = [(fit_crack(weighed, row, evidence, patterns, self._gaps), row)]
         if fits[0][0].misfit > DETECTION + evidence.modes:
             rough = min(_ROUGH_CRACKS, key=weighed.costs.item)
             fits.append((fit_crack(weighed, rough, evidence, patterns, self._gaps), rough))
         fit, row = min(fits, key=lambda each: each[0].cost)
-        return _Candidate(fit.cost, row, fit.misfit, fit)
+        return Candidate(fit.cost, row, fit.misfit, fit)
 
     def _add_pairs(
-        self, best: dict[Name, _Candidate], weighed: Weighed, evidence: Evidence, patterns: Patterns
+        self, best: dict[Name, Candidate], weighed: Weighed, evidence: Evidence, patterns: Patterns
     ) -> None:
         kinds: dict[Name, int] = {"crack": CRACK, "mass": MASS}
         for name, kind in kinds.items():
             fit = fit_pair(weighed, kind, evidence, patterns)
             if fit and fit.cost < (best[name].cost if name in best else math.inf):
-                best[name] = _Candidate(fit.cost, FIRST[name] + 1, fit.misfit, fit)
+                best[name] = Candidate(fit.cost, FIRST[name] + 1, fit.misfit, fit)
                 if evidence.shifts.has_both_planes:  # Then two masses cannot fit as well.
                     return
 
     def _verdict(
         self,
         name: Name,
-        best: dict[Name, _Candidate],
+        best: dict[Name, Candidate],
         weighed: Weighed,
         evidence: Evidence,
         patterns: Patterns,
     ) -> Verdict:
         shifts, chosen = evidence.shifts, best[name]
-        if name == "root" and "crack" in best and _is_weld(best["crack"], chosen):
+        if name == "root" and "crack" in best and is_weld(best["crack"], chosen):
             name, chosen = "crack", replace(best["crack"], cost=chosen.cost)
         is_damage = name in ("crack", "root", "unexplained")
         others = [
             cause
-            for cause in _HARMLESS
-            if is_damage and cause in best and _fits_as_well(best[cause], chosen)
+            for cause in HARMLESS
+            if is_damage and cause in best and fits_as_well(best[cause], chosen)
         ]
         others.sort(key=lambda cause: best[cause].cost)
         cracks: list[FittedCrack] = []
         own, misfit = np.zeros(len(shifts.drops)), float(weighed.misfits[chosen.row])
         if name == "crack":
             fit = chosen.fit or fit_crack(weighed, chosen.row, evidence, patterns, self._gaps)
-            if "root" in best and _is_root(fit, weighed.misfits[best["root"].row], patterns):
+            if "root" in best and is_root(fit, weighed.misfits[best["root"].row], patterns):
                 name, chosen = "root", best["root"]
                 misfit = float(weighed.misfits[chosen.row])
             else:
@@ -240,76 +226,6 @@ class Judge:
         )
 
 
-def _choice(best: dict[Name, _Candidate], evidence: Evidence, circumstances: Circumstances) -> Name:
-    """No change if nothing beats it; else damage, unless a harmless cause does better."""
-    costs = {name: candidate.cost for name, candidate in best.items()}
-    still: list[Name] = ["unchanged"]
-    if evidence.shifts.temperature_c is None and "temperature" in costs:
-        still.append("temperature")
-    calm = min(still, key=costs.__getitem__)
-    # Pooled evidence is looked at again with every reading, so it must clear a higher bar.
-    bar = costs[calm] - math.log(evidence.shifts.readings)
-    suspects: list[Name] = [name for name in ("crack", "root", "unexplained") if name in costs]
-    damage = min(suspects, key=costs.__getitem__)
-    closest = min((best[name].misfit for name in suspects if name != "unexplained"), default=0.0)
-
-    def margin(cause: Cause) -> float:
-        if costs[damage] >= bar + _BETTER / 2:
-            return -math.inf
-        if cause in circumstances.outlasted:
-            return 0.0 if damage == "unexplained" else _OUTLASTED
-        if cause in circumstances.familiar:
-            return -_AS_WELL
-        if damage == "unexplained":
-            return 0.0
-        # Damage that fits as closely has lost only on the price of its freedoms.
-        return _BETTER if closest > best[cause].misfit + _BETTER else 2 * _AS_WELL
-
-    winners: list[Name] = [
-        cause
-        for cause in _HARMLESS
-        if cause in costs and costs[cause] < min(bar, costs[damage] - margin(cause))
-    ]
-    if winners:
-        return min(
-            winners, key=lambda name: costs[name] - _BETTER * (name in circumstances.familiar)
-        )
-    return damage if min(cost for name, cost in costs.items() if name not in still) < bar else calm
-
-
-def _fits_as_well(harmless: _Candidate, damage: _Candidate) -> bool:
-    """One that fits more closely has lost only on the price of its freedoms, so it gets leeway."""
-    leeway = min(max(damage.misfit - harmless.misfit, 0.0), _AS_WELL)
-    return harmless.cost < damage.cost + _AS_WELL + leeway
-
-
-def _is_poor(leader: _Candidate, weighed: Weighed, evidence: Evidence) -> bool:
-    """Whether the best simple hypothesis leaves room for a second change or a wild mode."""
-    effects = HYPOTHESES[leader.row].effects
-    is_very_uneven = Effect.UNEVEN in effects and weighed.span > 0.7 * abs(weighed.lowering)
-    is_loose = bool(effects & {Effect.ROUGH, Effect.ANYTHING}) or is_very_uneven
-    return is_loose or leader.misfit > DETECTION + evidence.modes
-
-
-def _is_weld(crack: _Candidate, root: _Candidate) -> bool:
-    """Whether to call a round member's loose base a crack, which says on which side to look."""
-    has_angle = crack.fit is not None and crack.fit.cracks[0].angle_deg is not None
-    is_as_good = crack.misfit < root.misfit + _ROOT_MISFIT and crack.cost < root.cost + 2 * _AS_WELL
-    return has_angle and is_as_good
-
-
-def _is_root(fit: Fit, root_misfit: float, patterns: Patterns) -> bool:
-    """Whether a crack is only a loose clamp by another name."""
-    crack = fit.cracks[0]
-    is_near = any(abs(crack.position - clamp) < _ROOT_ZONE for clamp in patterns.member.clamps)
-    has_direction = crack.angle_deg is not None and abs(crack.angle_deg - 45) > _DIAGONAL_DEG
-    height = patterns.member.section_at(crack.position).height / patterns.member.length_mm
-    is_no_better = root_misfit < fit.misfit + _ROOT_MISFIT or any(
-        abs(crack.position - clamp) < 1.5 * height for clamp in patterns.member.clamps
-    )
-    return len(fit.cracks) == 1 and is_near and is_no_better and not has_direction
-
-
 def _with_rivals(fit: Fit, row: int, weighed: Weighed) -> list[FittedCrack]:
     """Add the places at which the other hypotheses of a crack, if nearly as likely, put it."""
     if len(fit.cracks) > 1 or weighed.placed is None:
@@ -329,7 +245,7 @@ def _with_rivals(fit: Fit, row: int, weighed: Weighed) -> list[FittedCrack]:
 
 
 def _masses(
-    candidate: _Candidate, weighed: Weighed, patterns: Patterns
+    candidate: Candidate, weighed: Weighed, patterns: Patterns
 ) -> tuple[list[tuple[float, float]], Floats]:
     """Each mass as in a `Verdict`, and their drops."""
     unit = patterns.cells.unit_g / patterns.mass_g

@@ -91,7 +91,7 @@ class Outbox:
     def add(
         self, reports: Iterable[Report], checkpoints: Mapping[str, bytes] | None = None
     ) -> None:
-        """Outbox reports together with, by beam, what its monitor knows after making them."""
+        """Store reports together with, by beam, what its monitor knows after making them."""
         with self._lock:
             for report in reports:
                 rank = alarm_rank(report, self._had_alarm.get(report.beam, False))

@@ -1,0 +1,101 @@
+"""Which of the weighed hypotheses is believed. A harmless one must win by a margin."""
+
+import math
+from typing import get_args
+
+from msgspec import Struct
+
+from modeshift.diagnosis.causes import HYPOTHESES, Circumstances, Effect, Name
+from modeshift.diagnosis.evidence import Evidence
+from modeshift.diagnosis.fit import Fit
+from modeshift.diagnosis.patterns import Patterns
+from modeshift.diagnosis.report import Cause
+from modeshift.diagnosis.weighing import Weighed
+
+DETECTION = 25.0
+"""About the chi-square that a crack must gain to be reported: five standard errors."""
+
+_BETTER, _AS_WELL, _OUTLASTED = 8.0, 16.0, 40.0
+"""By how much less a harmless cause must cost than damage to be the verdict; how much more it may
+cost and still be named; and how much less it must cost once it should have passed."""
+_ROOT_ZONE, _ROOT_MISFIT = 0.05, 12.0
+"""Nearer a clamp than this, a crack must fit this much better than a loose clamp does."""
+_DIAGONAL_DEG = 2.5  # A crack this near 45 degrees lowers both planes as a loose base would.
+HARMLESS: tuple[Cause, ...] = get_args(Cause)
+
+
+class Candidate(Struct):
+    cost: float
+    row: int
+    misfit: float
+    fit: Fit | None = None
+
+
+def choose(best: dict[Name, Candidate], evidence: Evidence, circumstances: Circumstances) -> Name:
+    """No change if nothing beats it; else damage, unless a harmless cause does better."""
+    costs = {name: candidate.cost for name, candidate in best.items()}
+    still: list[Name] = ["unchanged"]
+    if evidence.shifts.temperature_c is None and "temperature" in costs:
+        still.append("temperature")
+    calm = min(still, key=costs.__getitem__)
+    # Pooled evidence is looked at again with every reading, so it must clear a higher bar.
+    bar = costs[calm] - math.log(evidence.shifts.readings)
+    suspects: list[Name] = [name for name in ("crack", "root", "unexplained") if name in costs]
+    damage = min(suspects, key=costs.__getitem__)
+    closest = min((best[name].misfit for name in suspects if name != "unexplained"), default=0.0)
+
+    def margin(cause: Cause) -> float:
+        if costs[damage] >= bar + _BETTER / 2:
+            return -math.inf
+        if cause in circumstances.outlasted:
+            return 0.0 if damage == "unexplained" else _OUTLASTED
+        if cause in circumstances.familiar:
+            return -_AS_WELL
+        if damage == "unexplained":
+            return 0.0
+        # Damage that fits as closely has lost only on the price of its freedoms.
+        return _BETTER if closest > best[cause].misfit + _BETTER else 2 * _AS_WELL
+
+    winners: list[Name] = [
+        cause
+        for cause in HARMLESS
+        if cause in costs and costs[cause] < min(bar, costs[damage] - margin(cause))
+    ]
+    if winners:
+        return min(
+            winners, key=lambda name: costs[name] - _BETTER * (name in circumstances.familiar)
+        )
+    return damage if min(cost for name, cost in costs.items() if name not in still) < bar else calm
+
+
+def fits_as_well(harmless: Candidate, damage: Candidate) -> bool:
+    """One that fits more closely has lost only on the price of its freedoms, so it gets leeway."""
+    leeway = min(max(damage.misfit - harmless.misfit, 0.0), _AS_WELL)
+    return harmless.cost < damage.cost + _AS_WELL + leeway
+
+
+def is_poor(leader: Candidate, weighed: Weighed, evidence: Evidence) -> bool:
+    """Whether the best simple hypothesis leaves room for a second change or a wild mode."""
+    effects = HYPOTHESES[leader.row].effects
+    is_very_uneven = Effect.UNEVEN in effects and weighed.span > 0.7 * abs(weighed.lowering)
+    is_loose = bool(effects & {Effect.ROUGH, Effect.ANYTHING}) or is_very_uneven
+    return is_loose or leader.misfit > DETECTION + evidence.modes
+
+
+def is_weld(crack: Candidate, root: Candidate) -> bool:
+    """Whether to call a round member's loose base a crack, which says on which side to look."""
+    has_angle = crack.fit is not None and crack.fit.cracks[0].angle_deg is not None
+    is_as_good = crack.misfit < root.misfit + _ROOT_MISFIT and crack.cost < root.cost + 2 * _AS_WELL
+    return has_angle and is_as_good
+
+
+def is_root(fit: Fit, root_misfit: float, patterns: Patterns) -> bool:
+    """Whether a crack is only a loose clamp by another name."""
+    crack = fit.cracks[0]
+    is_near = any(abs(crack.position - clamp) < _ROOT_ZONE for clamp in patterns.member.clamps)
+    has_direction = crack.angle_deg is not None and abs(crack.angle_deg - 45) > _DIAGONAL_DEG
+    height = patterns.member.section_at(crack.position).height / patterns.member.length_mm
+    is_no_better = root_misfit < fit.misfit + _ROOT_MISFIT or any(
+        abs(crack.position - clamp) < 1.5 * height for clamp in patterns.member.clamps
+    )
+    return len(fit.cracks) == 1 and is_near and is_no_better and not has_direction
