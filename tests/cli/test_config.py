@@ -66,6 +66,20 @@ def test_init_writes_a_working_file_once(tmp_path):
     assert load_config(cli.config).beam(None).member.sensor_mass_g == 5
 
 
+@pytest.mark.parametrize("kind", ["strip", "pole", "pipe"])
+def test_each_starter_can_be_planned(tmp_path, kind):
+    cli = Commands(tmp_path)
+    cli.config.unlink()
+    cli.text("init", kind)
+    assert cli.json("plan")[0]["beam"].startswith(kind)
+
+
+def test_defaults_fill_what_a_beam_leaves_out(tmp_path):
+    defaults = '[defaults]\nmaterial = "aluminium"\nbaud = 9600\n'
+    (beam,) = load_config(Commands(tmp_path, defaults + CONFIG).config).beams
+    assert (beam.member.material, beam.sensor.baud) == ("steel", 9600)
+
+
 def test_the_example_configuration_loads():
     config = load_config(Path(__file__).parents[2] / "deploy/modeshift.example.toml")
     assert [beam.name for beam in config.beams] == ["arm-1", "brace-4"]

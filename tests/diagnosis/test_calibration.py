@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from modeshift.diagnosis.advice import blind_spots
 from modeshift.diagnosis.calibration import calibrate
@@ -75,14 +76,29 @@ def test_a_short_baseline_invents_no_damage(rng, count):
     ("hertz", "noise", "cause"),
     [
         (INTACT_HZ, 0.06, "too scattered"),
-        (INTACT_HZ * 1.5, 1e-4, "do not match the configured beam"),
-        (only(INTACT_HZ[1:], range(1, 8)), 1e-4, "do not match the configured beam"),
+        (INTACT_HZ * 1.5, 1e-4, "as for a length of 816 mm"),
+        (only(INTACT_HZ[1:], range(1, 8)), 1e-4, "a mode seems to be skipped"),
+        (Modes(PAPER_BEAM, 1).frequencies_hz, 1e-4, "the other plane's"),
+        (
+            Modes(replace(PAPER_BEAM, supports="pinned-pinned")).frequencies_hz,
+            1e-4,
+            "pinned-pinned",
+        ),
         (only(INTACT_HZ, []), 1e-4, "no mode"),
     ],
 )
 def test_unfit_readings_are_refused(rng, hertz, noise, cause):
     with pytest.raises(InputError, match=cause):
         calibrated(PAPER_BEAM, noise, rng, hertz)
+
+
+def test_a_baseline_that_scatters_by_a_percent_is_accepted_and_sees_less(rng):
+    steady, scattered = (
+        calibrated(PAPER_BEAM, noise, rng).judge(noisy(INTACT_HZ, noise, rng), NOW)
+        for noise in (1e-4, 1e-2)
+    )
+    assert (steady.state, scattered.state) == ("healthy", "healthy")
+    assert steady.smallest_visible.depth_mm < 1 < 3 < scattered.smallest_visible.depth_mm
 
 
 def test_the_planned_smallest_crack_is_found_and_half_its_depth_is_not(rng):

@@ -2,7 +2,6 @@
 
 import shutil
 from datetime import timedelta
-from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -26,8 +25,9 @@ from tests.support.cases import PAPER_BEAM
 from tests.support.commands import Commands
 from tests.support.diagnosing import NOW, site
 from tests.support.fatigue import POLE, Fatigue, Watch
+from tests.support.shared import SHARED
 
-FIELD = Path(__file__).parents[3] / "shared" / "inputs" / "field" / "growth"
+FIELD = SHARED / "inputs" / "field" / "growth"
 
 
 def cracked(*cuts, member=PAPER_BEAM):

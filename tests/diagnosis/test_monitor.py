@@ -8,6 +8,7 @@ import pytest
 from msgspec.structs import replace
 
 from modeshift.diagnosis.monitor import Memory, Monitor
+from modeshift.diagnosis.report import Report
 from modeshift.errors import InputError
 from modeshift.measurements import Reading
 from modeshift.physics.member import Mass
@@ -229,3 +230,20 @@ def test_a_coarse_meter_may_repeat_itself(one_plane):
 def test_a_reading_that_cannot_be_of_this_beam_is_refused(bench):
     with pytest.raises(InputError, match="cannot be mode 1"):
         bench.feed(INTACT_HZ * [1.3, *[1] * 7])
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.filterwarnings("error")
+def test_any_run_of_readings_gives_valid_reports_and_a_memory_that_can_be_stored(seed):
+    bench, rng = Bench(planes=1 + seed % 2), np.random.default_rng(seed)
+    for _ in range(25):
+        cuts = [(rng.uniform(0, 1000), rng.uniform(0, 3)) for _ in range(rng.integers(3))]
+        hertz = with_bird(rng.uniform(0, 1000), rng.choice([0, 5, 50]), cuts)
+        hertz *= rng.normal(1, rng.choice([0, 1e-3, 1e-2]), hertz.shape)
+        hertz[rng.random(hertz.shape) < rng.choice([0, 0.3, 0.9])] = np.nan
+        for report in bench.feed(hertz, rng.integers(1, 6), rng.uniform(-30, 50)):
+            assert msgspec.json.decode(msgspec.json.encode(report), type=Report) == report
+        if rng.random() < 0.3:
+            bench.monitor.acknowledge()
+        memory = msgspec.json.decode(msgspec.json.encode(bench.monitor.memory()), type=Memory)
+        bench.monitor = Monitor(bench.diagnoser, None, memory)

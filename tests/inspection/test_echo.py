@@ -11,8 +11,9 @@ from modeshift_trainer.inspection.echo.decks import Decks, read_decks
 from modeshift_trainer.inspection.echo.radar import simulate_decks
 from modeshift_trainer.inspection.echo.study import RANDOM, UNSEEN, validate
 from tests.inspection.commands import inspect, inspect_text, refusal, train, training_refusal
+from tests.support.shared import SHARED
 
-MEASURED = Path(__file__).parents[3] / "shared" / "data" / "impact_echo"
+MEASURED = SHARED / "data" / "impact_echo"
 RATE_HZ = 100_000
 TIMES_S = np.arange(256) / RATE_HZ
 BAD = [1, 2, 6, 11]

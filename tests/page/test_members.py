@@ -1,7 +1,6 @@
 """The page for every kind of member, and from other people's measurements."""
 
 import re
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,8 +14,9 @@ from modeshift.page.render import render
 from tests.support.cases import member_cases
 from tests.support.commands import Commands
 from tests.support.diagnosing import NOW, noisy
+from tests.support.shared import SHARED
 
-DATA = Path(__file__).parents[3] / "shared" / "data"
+DATA = SHARED / "data"
 BAR = '[[beam]]\nname="beam"\nmaterial="{}"\nlength_mm={}\nwidth_mm={}\nthickness_mm={}\n'.format
 RECORDED = {
     "plucks": (BAR("aluminium", 500, 50, 2), "50cm_[ab].npy", "50cm_c.npy"),

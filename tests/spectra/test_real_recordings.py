@@ -2,7 +2,6 @@
 
 from functools import cache
 from itertools import combinations
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,8 +14,9 @@ from modeshift.diagnosis.calibration import calibrate
 from modeshift.diagnosis.diagnose import Diagnoser
 from modeshift.errors import InputError
 from tests.support.diagnosing import NOW
+from tests.support.shared import SHARED
 
-DATA = Path(__file__).parents[3] / "shared" / "data"
+DATA = SHARED / "data"
 AUTHORS_HZ = {30: (16.49, 107.6), 50: (6.02, 39.63), 60: (4.25, 27.35)}
 PLUCKS = {30: ("a", "clipped"), 50: ("a", "b", "c"), 60: ("a", "b", "big_pluck")}
 
