@@ -149,7 +149,7 @@ def test_an_empty_history_is_named(cli):
 def test_one_cracked_row_is_headed_as_a_crack(cli, after):
     cli.calibrate(HEALTHY_HZ)
     words = verdict(page(cli, [], table(cli, CRACKED_HZ, *[HEALTHY_HZ] * after)))
-    assert words.startswith("Crack found A crack at 310 mm")
+    assert words.startswith("Crack found, but not beyond doubt A crack at 310 mm")
 
 
 def test_a_cracked_row_that_many_deny_is_still_mentioned(cli):

@@ -27,11 +27,11 @@ def test_a_rough_half_year_raises_nothing_until_a_crack_comes(seed):
     assert miss_mm(report.cracks[0], 0.3 * length_mm) < 0.02 * length_mm
 
 
-def test_without_a_thermometer_too():
+def test_without_a_thermometer_a_small_crack_must_outlast_a_week_of_ice():
     site = Outdoors(110, thermometer=False)
     monitor = site.monitor()
     assert site.first_alarm(monitor, YEAR_HOURS // 2) is None
-    assert site.first_alarm(monitor, 48, site.crack(0.3)(0.25))[1].state == "crack"
+    assert site.first_alarm(monitor, 8 * 24, site.crack(0.3)(0.25))[1].state == "crack"
 
 
 def test_learning_does_not_absorb_a_slowly_growing_crack():

@@ -127,7 +127,7 @@ class Patience(Struct):
         if is_heavy and verdict.strength > _BEYOND_SCATTER:
             causes.discard("mass")
         if "frost" in causes or (verdict.state == "unexplained" and verdict.is_rise):
-            return self.suspect_hours <= ICE_HOURS
+            return max(self.suspect_hours, self.lowered_hours) <= ICE_HOURS
         return bool(causes & set(_PASSING)) or (bool(causes) and self.suspect_hours <= _OTHER_HOURS)
 
 

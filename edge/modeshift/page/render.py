@@ -36,6 +36,8 @@ def render(
     is_stale = (now - latest.time).total_seconds() > beam.sensor.silent_after_s
     is_stale &= not history.is_from_files
     is_good = state == "healthy" and not is_stale and not report.problems
+    is_in_doubt = state == "crack" and bool(report.other_causes)
+    is_in_doubt &= not (alarm or history.first_alarm or acknowledgements)
     sheets = [crack_sheet(history, report, crack, load) for crack in report.cracks]
     events = {
         "Baseline taken": [baseline.time] if baseline and not history.is_from_files else [],
@@ -56,6 +58,7 @@ def render(
         report=report,
         latest=latest,
         state=state,
+        title=words.IN_DOUBT if is_in_doubt else words.TITLES[state],
         tone="bad" if state in ALARMING else "good" if is_good else "harmless",
         urgency=urgency(sheets, history.is_timed),
         now=now,

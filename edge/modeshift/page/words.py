@@ -17,6 +17,7 @@ TITLES: dict[State, str] = {
     "insufficient_data": "Too little data to judge",
     "healthy": "No damage found",
 }
+IN_DOUBT = "Crack found, but not beyond doubt"
 VERDICTS = {
     "crack": "Crack",
     "root": "Loose clamp or root crack",
