@@ -25,7 +25,7 @@ _THAW_KELVIN_HOURS, _LEAST_ICE_HOURS = 200.0, 80.0  # Ice in the shade outlasts 
 LONGEST_STEP_HOURS = 4.0  # Readings a day apart do not show that the sun never set.
 _FADING = 0.25
 """What comes and goes still adds up, since each hour or reading without it takes off this much."""
-_SAME_PLACE = 0.1
+_SAME_PLACE, _SAME_WEIGHT = 0.1, 2.0
 _FAMILIAR_AFTER = 2
 _PASSING: tuple[Cause, ...] = ("mass", "temperature", "coating")
 
@@ -37,6 +37,7 @@ class Patience(Struct):
     """Kelvin-hours since it last froze."""
     mass_hours: float = 0.0
     mass_position: float = 0.0
+    mass_share: float = 0.0
     lowered_hours: float = 0.0
     """For which all modes have lain low."""
     sunken_hours: float = 0.0
@@ -91,13 +92,15 @@ class Patience(Struct):
         self.streak, self.trouble = 0, 0.0
 
     def _count(self, verdict: Verdict, circumstances: Circumstances, hours: float) -> None:
-        if verdict.masses:
+        if verdict.masses and (share := verdict.masses[0][1]) > 0:  # No crack lightens a beam.
             # From the nearer end, since a symmetric member cannot tell them apart.
             position = 0.5 - abs(0.5 - verdict.masses[0][0])
-            # Another place after a pause is another bird.
-            if abs(position - self.mass_position) > _SAME_PLACE and not self.spell:
+            # Another place or weight after a pause is another bird.
+            is_same = abs(position - self.mass_position) <= _SAME_PLACE
+            is_same &= 1 / _SAME_WEIGHT < self.mass_share / share < _SAME_WEIGHT
+            if not is_same and not self.spell:
                 self.mass_hours = 0.0
-            self.mass_position = position
+            self.mass_position, self.mass_share = position, share
             self.mass_hours = min(self.mass_hours + hours, 2 * MASS_HOURS)
         else:
             self.mass_hours = max(self.mass_hours - _FADING * hours, 0.0)

@@ -44,6 +44,7 @@ _LOOSE = int(ACTS[_PLACED, _E.CLAMP].argmax())
 LEAST_GAIN = 9.0
 _NEAR_FROST_C = 10.0
 COARSE = 2
+_MOST_STEPS = 3
 _CLAMP_SIZE = 0.005
 _CLAMP_SIGMAS = 3.0
 _REMOVAL_PRICE = 6.0  # Things settle on a beam more often than they fall off it.
@@ -159,7 +160,8 @@ def weigh(
     pulls = precisions @ drops
     misfits = pulls @ drops
     costs = prices + misfits
-    own_variances = shifts.noise.diagonal() * shifts.seen + shape
+    # Noise that the modes share is no more a mode's own than the weather is.
+    own_variances = shifts.seen / np.linalg.inv(shifts.noise).diagonal() + shape
     weighed = Weighed(
         names=list(NAMES),
         costs=costs,
@@ -265,17 +267,22 @@ def _place(
         pulls = ((drops - fitted)[:, None] @ precisions)[:, 0]
         return fitted + weighed.own_variances * pulls, pulls
 
-    owns, _ = left_to(tables[_KINDS, :, best] * profile.sizes[cases, best, None])
-    cracks = slice(FIRST["mass"] - FIRST["crack"])
-    if is_paired:
-        owns[cracks] = pair_sums(owns[cracks])
-    nodes = (best + offsets[cases, best]) * COARSE
-    middles = nodes.round().astype(np.intp).clip(1, CELLS - 1)
-    near = patterns.near(_KINDS, owns, middles[:, None] + AROUND)
-    near[cracks] *= factors[:, None]
-    points = weighed.placed = polished(
-        near, middles, nodes - middles, precisions, drops, least, most
-    )
+    fitted = tables[_KINDS, :, best] * profile.sizes[cases, best, None]
+    cracks, nodes = slice(FIRST["mass"] - FIRST["crack"]), (best + offsets[cases, best]) * COARSE
+    for _ in range(_MOST_STEPS):
+        owns, _pulls = left_to(fitted)
+        if is_paired:
+            owns[cracks] = pair_sums(owns[cracks])
+        middles = nodes.round().astype(np.intp).clip(1, CELLS - 1)
+        near = patterns.near(_KINDS, owns, middles[:, None] + AROUND)
+        near[cracks] *= factors[:, None]
+        points = polished(near, middles, nodes - middles, precisions, drops, least, most)
+        nodes, fitted = points.nodes, points.patterns * points.sizes[:, None]
+        # The scan only guessed the change's own drops, so its place may be more than a step off.
+        leader = int((points.misfits + weighed.prices[_PLACED]).argmin())
+        if abs(nodes[leader] - middles[leader]) < 1 or nodes[leader] in (0, CELLS):
+            break
+    weighed.placed = points
 
     gains = weighed.misfits[_PLACED] - points.misfits
     weighed.misfits[_PLACED] = points.misfits
@@ -289,5 +296,5 @@ def _place(
         abs(at - x) < 0.04 for x in patterns.member.clamps
     )
     weighed.costs[_PLACED][is_empty] = np.inf
-    weighed.owns, pulls = left_to(points.patterns * points.sizes[:, None])
+    weighed.owns, pulls = left_to(fitted)
     return pulls
