@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import modeshift
 from tests.support.cases import member_cases
 from tests.support.members import BARS, TUBES, scored
 
@@ -83,3 +84,12 @@ def test_a_wild_mode_is_set_aside_and_named(rng):
     score = scored(case, rng, 1, 2e-5)
     assert score.error < 0.002
     assert "Mode 5 disagrees" in score.report.explanation
+
+
+@pytest.mark.parametrize("shift", [0.001, 0.002, 0.003])
+def test_cold_that_cancels_its_common_drop_does_not_move_a_weld_crack_up_the_pole(rng, shift):
+    case = max(member_cases("pole-base"), key=lambda case: case.truth["arc_mm"])
+    rows = case.healthy_hz * rng.normal(1, 3e-5, (30, 2, 8))
+    baseline = modeshift.calibrate(case.beam, rows[:, 0], side_rows=rows[:, 1])
+    main, side = case.damaged_hz * (1 + shift)
+    assert modeshift.locate(baseline, main, side_hz=side).cracks[0].position_mm < 65

@@ -114,6 +114,12 @@ def test_a_daily_bird_becomes_familiar_and_hides_no_crack(one_plane):
     assert one_plane.hours_to_alarm(cracked((300, 1.5)), 24)
 
 
+def test_a_heavier_bird_after_a_long_stay_of_another_starts_the_wait_again(one_plane):
+    for mass_g in (4, 15):
+        assert one_plane.hours_to_alarm(with_bird(700, mass_g), 11) is None
+        one_plane.feed(INTACT_HZ, 3)
+
+
 def test_a_mass_that_both_planes_show_never_alarms(bench):
     reports = bench.feed(with_bird(700), 60)
     assert {(report.state, report.cause, report.alarm) for report in reports} == {

@@ -98,3 +98,11 @@ def test_magnets_moved_about_on_an_intact_beam_are_no_crack_beyond_doubt():
                 other,
                 report.explanation,
             )
+
+
+@pytest.mark.parametrize(("seed", "node"), [(4000, 50), (4003, 9), (4033, 17)])
+def test_a_bird_on_the_very_tip_or_on_a_tie_rod_in_the_sun_raises_nothing(seed, node):
+    site = Outdoors(seed)
+    monitor = site.monitor()
+    assert site.first_alarm(monitor, 300) is None
+    assert site.first_alarm(monitor, 6, site.bird(node, 0.008)) is None

@@ -119,12 +119,16 @@ class Outdoors:
                 if event == "bird":
                     if hour <= _VISIT_HOUR < hour + span:  # None sits beside an engineer.
                         continue
-                    bird = rng.choice(perches), kg * rng.uniform(0.001, 0.01)
-                    self._ratios[hour : hour + span] *= self._hertz(bird=bird) / self._intact
+                    bird = self.bird(rng.choice(perches), rng.uniform(0.001, 0.01))
+                    self._ratios[hour : hour + span] *= bird
                 else:
                     size = 0.001 if event == "rain" else rng.uniform(0.002, 0.01)
                     uneven = 1 + rng.normal(0, 0.05, 8)
                     self._ratios[hour : hour + span] *= 1 - size * coating * uneven
+
+    def bird(self, node, share):
+        """The ratios of the frequencies under this share of the member's own mass."""
+        return self._hertz(bird=(node, self.member.mass_g / 1e3 * share)) / self._intact
 
     def crack(self, position):
         """The ratios of the frequencies, as a function of the crack's share of the section."""

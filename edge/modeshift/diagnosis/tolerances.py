@@ -16,6 +16,7 @@ SIDE_FACTOR = 0.38
 
 _OF_LARGEST, _OF_OWN = 0.005, 0.01  # A solid is not a beam.
 _OF_MISFIT = 4.0  # A member that misses its frequencies has the nodes of its modes misplaced too.
+_MOST_MISPLACED = 0.15  # But misplaced nodes cannot spare every mode of a plane.
 _OF_STRAIN = 0.6  # So has one whose tension is far from that of its baseline.
 _OF_ROUND = 0.02  # A crack in a round member also twists it.
 _OF_SIDE, _SIDE_FACTOR_DOUBT = 0.08, 0.2  # Bent sideways, a cracked bar shears and twists.
@@ -24,7 +25,8 @@ _DETUNING = 0.05  # Doubt about the gap between the squares of a bending and an 
 
 def shape_variances(patterns: Patterns, own: Floats, largest: float, strain: float = 0.0) -> Floats:
     """Per mode, for a change of either kind that causes the drops `own`."""
-    share = _OF_LARGEST + _OF_MISFIT * patterns.misfits[: len(own)] + _OF_STRAIN * strain
+    misplaced = np.minimum(_OF_MISFIT * patterns.misfits[: len(own)], _MOST_MISPLACED)
+    share = _OF_LARGEST + misplaced + _OF_STRAIN * strain
     return (share * largest) ** 2 + (_OF_OWN * own) ** 2
 
 

@@ -32,11 +32,6 @@ from modeshift.physics.grid import CELLS
 _MODES_FOR_MORE = 6  # To find a second change, or to set a mode aside.
 _PAIRED_DOUBT = 60.0  # By how much the scan may overrate the cost of a crack in a round member.
 _WILD_PRICE = 12.0
-_ROUGH_CRACKS = [
-    row
-    for row, (name, _, effects) in enumerate(HYPOTHESES)
-    if name == "crack" and Effect.ROUGH in effects
-]
 
 
 class Verdict(Struct, frozen=True):
@@ -115,7 +110,7 @@ class Judge:
             and "crack" in best
             and best["crack"].cost < leader.cost + _PAIRED_DOUBT
         ):
-            best["crack"] = self._turned_crack(best["crack"].row, weighed, evidence, patterns)
+            best["crack"] = self._turned_crack(weighed, evidence, patterns)
         wild, misfit_without = _wild_mode(weighed, evidence) if may_try_more else (None, 0.0)
         # A second change costs more than a wild mode, so it can win only by fitting better.
         if may_try_more and patterns.has_pairs and misfit_without > evidence.modes / 2:
@@ -135,13 +130,15 @@ class Judge:
         verdict = self._verdict(name, best, weighed, evidence, patterns)
         return replace(verdict, wild_mode=wild), cost
 
-    def _turned_crack(
-        self, row: int, weighed: Weighed, evidence: Evidence, patterns: Patterns
-    ) -> Candidate:
+    def _turned_crack(self, weighed: Weighed, evidence: Evidence, patterns: Patterns) -> Candidate:
         """The scan could not tell whether the planes share the drop as a crack at an angle does."""
-        fits = [(fit_crack(weighed, row, evidence, patterns, self._gaps), row)]
-        if fits[0][0].misfit > DETECTION + evidence.modes:
-            rough = min(_ROUGH_CRACKS, key=weighed.costs.item)
+        rows = sorted(range(FIRST["crack"], FIRST["mass"]), key=weighed.costs.item)
+        if evidence.shifts.temperature_c is None:
+            # Cold can cancel what a weld crack takes from both planes, and so move it up the pole.
+            rows = [row for row in rows if Effect.WARMTH in HYPOTHESES[row].effects]
+        fits = [(fit_crack(weighed, rows[0], evidence, patterns, self._gaps), rows[0])]
+        rough = next(row for row in rows if Effect.ROUGH in HYPOTHESES[row].effects)
+        if rough != rows[0] and fits[0][0].misfit > DETECTION + evidence.modes:
             fits.append((fit_crack(weighed, rough, evidence, patterns, self._gaps), rough))
         fit, row = min(fits, key=lambda each: each[0].cost)
         return Candidate(fit.cost, row, fit.misfit, fit)
