@@ -52,7 +52,7 @@ def test_the_main_job_runs_without_the_training_libraries(
     intact = HEALTHY_HZ * np.random.default_rng(0).normal(1, 1e-5, (20, 8))
     assert run("modeshift", "calibrate", tables.table("intact.csv", intact)).returncode == 0
     located = run("modeshift", "locate", "--json", tables.table("day.csv", [CRACKED_HZ]))
-    assert located.stderr == ""
+    assert len(located.stderr.splitlines()) == 1  # How the file was read, and no library's chatter.
     with subprocess.Popen([programs / "modeshift", "run"], cwd=tmp_path) as daemon:
         try:
             node.wait_until_ready(daemon)

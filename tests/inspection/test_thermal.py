@@ -93,7 +93,7 @@ def test_a_frame_that_is_mostly_defect_is_doubted():
         (FRAMES, ("--time-axis", 1), "axis 1 of shape (103, 24, 30) is not time"),
         (FRAMES, ("--rate-hz", 0), "--rate-hz"),
         (FRAMES, ("--out", "plate.npy"), "does not end in .png"),
-        (FRAMES, ("--bundle", SHIPPED.parent / "clamped-free"), "of kind 'beam', not 'thermal'"),
+        (FRAMES, ("--bundle", SHIPPED.parent / "beam"), "of kind 'beam', not 'thermal'"),
         (FRAMES, ("--bundle", "."), "cannot read the bundle"),
     ],
 )

@@ -114,12 +114,8 @@ class Known(Struct):
             news = replace(
                 news, other_causes=[cause for cause in news.other_causes if cause != "mass"]
             )
-        if (
-            news.masses
-            and not news.is_rise
-            and news.state != "root"
-            and "mass" not in circumstances.outlasted
-        ):
+        may_be_bird = "mass" in {news.cause, *news.other_causes} - circumstances.outlasted
+        if may_be_bird and not news.is_rise and news.state != "root":
             evidence = _less(evidence, np.ravel(news.own).tolist(), 0.0)
         verdict = judge(
             evidence, replace(circumstances, outlasted=frozenset({"mass"}), familiar=frozenset())
