@@ -243,7 +243,7 @@ def simulate(
     loaded = validated(keys | {"mass": [*added, *keys.get("mass", ())]}, Member)
     if record is None:
         return Frequencies(*both_planes_hz(loaded, cuts))
-    held = [record.mountings[0].mounting, record.mountings[-1].mounting]
+    held = record.both_mountings
     more = (1.0,) * (len(loaded.attached) - len(member.attached))
     changed_hz = both_planes_hz(loaded, cuts, [replace(m, masses=more + m.masses) for m in held])
     expected = stored.expectation(member, replace(record, carried=None))

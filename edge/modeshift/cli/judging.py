@@ -29,14 +29,15 @@ def reports_on(
     def pass_over(index: int, error: InputError) -> None:
         refusals.append(f"reading {index + 1}: {error}")
 
-    judged = told = 0
+    has_judged = False
     readings = readings_from(files, beam, baseline, read_options)
-    for judged, report in enumerate(judge_readings(diagnoser, readings, in_order, pass_over), 1):  # noqa: B007
-        told = _tell(refusals, told)
+    for report in judge_readings(diagnoser, readings, in_order, pass_over):
+        _tell(refusals)
+        has_judged = True
         yield report
-    if refusals and not judged:
+    if refusals and not has_judged:
         raise InputError(refusals[0])
-    _tell(refusals, told)
+    _tell(refusals)
 
 
 def print_reports(reports: Iterable[Report], beam: Beam, as_json: bool) -> None:
@@ -47,7 +48,8 @@ def print_reports(reports: Iterable[Report], beam: Beam, as_json: bool) -> None:
             click.echo(describe(report, beam.member))
 
 
-def _tell(refusals: list[str], told: int) -> int:
-    for refusal in refusals[told:]:
+def _tell(refusals: list[str]) -> None:
+    """Print them and empty the list."""
+    for refusal in refusals:
         click.echo(f"Passed over {refusal}", err=True)
-    return len(refusals)
+    refusals.clear()

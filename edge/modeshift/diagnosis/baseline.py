@@ -13,7 +13,7 @@ from modeshift.diagnosis.report import Crack
 from modeshift.measurements import Expected
 from modeshift.physics.learned import Learned, Runs
 from modeshift.physics.member import Member
-from modeshift.physics.modes import Modes
+from modeshift.physics.modes import Modes, Mounting
 from modeshift.physics.mounting import FittedMounting
 from modeshift.physics.section import MAIN, SIDE
 
@@ -100,6 +100,11 @@ class Baseline(StoredBaseline, frozen=True, kw_only=True):
         return self.per_mode("frequency_hz") * np.sqrt(1 - 2 * drops)
 
     @property
+    def both_mountings(self) -> list[Mounting]:
+        """A side plane that was never measured is taken to be held like the main one."""
+        return [self.mountings[0].mounting, self.mountings[-1].mounting]
+
+    @property
     def mode_count(self) -> int:
         """Number of the highest mode that it holds in the main plane."""
         return max((number for number, mode in enumerate(self.modes, 1) if mode), default=1)
@@ -125,10 +130,8 @@ def expectation(member: Member, baseline: Baseline | None) -> Expected:
     if baseline is None:
         main_hz, side_hz = (Modes(member, plane).frequencies_hz for plane in (MAIN, SIDE))
         return Expected(main_hz, side_hz, False, member.is_round)
-    # A side plane that was never measured is taken to be held like the main one.
-    mountings = (baseline.mountings[0].mounting, baseline.mountings[-1].mounting)
     hertz = np.concatenate(
-        [Modes(baseline.beam, *pair).frequencies_hz for pair in enumerate(mountings)]
+        [Modes(baseline.beam, *pair).frequencies_hz for pair in enumerate(baseline.both_mountings)]
     )
     measured = baseline.measured_hz
     np.copyto(hertz[: len(measured)], measured, where=np.isfinite(measured))

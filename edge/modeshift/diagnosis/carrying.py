@@ -80,6 +80,6 @@ def _drops(member: Member, baseline: Baseline, cracks: list[Crack]) -> Floats:
         spring = crack_spring(member, crack.position_mm / member.length_mm)
         size_mm = float(spring.size_mm(compliance_of(crack.severity)))
         cuts.append(Cut(crack.position_mm, size_mm, crack.angle_deg or 0.0))
-    mountings = [baseline.mountings[0].mounting, baseline.mountings[-1].mounting]
+    mountings = baseline.both_mountings
     ratios = both_planes_hz(member, cuts, mountings) / both_planes_hz(member, [], mountings)
     return np.ravel((1 - ratios**2) / 2)[: MODES * len(baseline.mountings)]

@@ -9,7 +9,7 @@ from modeshift.arrays import MODES, Floats, listed
 from modeshift.beam import Beam
 from modeshift.diagnosis import sizing
 from modeshift.diagnosis.baseline import Baseline
-from modeshift.diagnosis.causes import WEATHER_K, Circumstances
+from modeshift.diagnosis.causes import REACH_SIGMAS, WEATHER_K, Circumstances
 from modeshift.diagnosis.evidence import Evidence, Reference, rfs_of
 from modeshift.diagnosis.explanation import explain
 from modeshift.diagnosis.instruments import believable, thermometer_problem
@@ -108,9 +108,8 @@ class Diagnoser:
             if len(self._visible) > 32:
                 self._visible.clear()
             covariance = evidence.covariance + evidence.law
-            covariance += (
-                is_blind * (WEATHER_K / 2.5) ** 2 * np.outer(habits.slopes[0], habits.slopes[0])
-            )
+            unknown_k = is_blind * WEATHER_K / REACH_SIGMAS
+            covariance += unknown_k**2 * np.outer(habits.slopes[0], habits.slopes[0])
             self._visible[key] = sizing.smallest_visible(self.reference, covariance, shifts.seen)
         return self._visible[key]
 

@@ -8,8 +8,7 @@ from modeshift.diagnosis.report import AddedMass, Cause, Crack, Size
 from modeshift.diagnosis.verdict import Verdict
 from modeshift.physics.member import Member
 
-CAUSE_WORDS: dict[Cause, str] = {
-    "mass": "an added mass, such as a bird",
+_CAUSE_WORDS: dict[Cause, str] = {
     "coating": "ice, snow or rain on the beam",
     "frost": "frost, which stiffens joints and ground",
     "tension": "a change of tension",
@@ -133,7 +132,7 @@ def size_in_words(size: Size) -> str:
 
 def _cause(cause: Cause, masses: list[AddedMass]) -> str:
     if cause != "mass":
-        return CAUSE_WORDS[cause]
+        return _CAUSE_WORDS[cause]
     return " and ".join(
         f"{'an added' if mass.mass_g >= 0 else 'a lost'} mass of about "
         f"{figure(abs(mass.mass_g))} g near {mass.position_mm:.0f} mm"

@@ -27,7 +27,7 @@ _FADING = 0.25
 """What comes and goes still adds up, since each hour or reading without it takes off this much."""
 _SAME_PLACE, _SAME_WEIGHT = 0.1, 2.0
 _FAMILIAR_AFTER = 2
-_PASSING: tuple[Cause, ...] = ("mass", "temperature", "coating")
+_PASSING: frozenset[Cause] = frozenset({"mass", "temperature", "coating"})
 
 
 class Patience(Struct):
@@ -71,10 +71,8 @@ class Patience(Struct):
         if self.sunken_hours > SUN_HOURS:
             outlasted |= {"temperature", "mass"}
         familiar = {cause for cause, count in self.passed.items() if count >= _FAMILIAR_AFTER}
-        usual = alone(
-            temperature_c if not may_be_frozen or temperature_c is None else 0.0, is_sunny
-        )
-        return Circumstances(may_be_frozen, frozenset(outlasted), usual.familiar | familiar)
+        usual = _usual(may_be_frozen and temperature_c is not None, is_sunny)
+        return Circumstances(may_be_frozen, frozenset(outlasted), usual | familiar)
 
     def confirms(
         self, verdict: Verdict, circumstances: Circumstances, hours: float, agreeing: int
@@ -118,11 +116,8 @@ class Patience(Struct):
                     self.passed = self.passed | {cause: self.passed.get(cause, 0) + 1}
             self.spell = {}
             self.was_frozen &= self.lowered_hours > 0
-        else:
-            for cause in set([verdict.cause] if verdict.cause else verdict.other_causes[:1]) & set(
-                _PASSING
-            ):
-                self.spell = self.spell | {cause: self.spell.get(cause, 0) + 1}
+        elif (likeliest := verdict.cause or next(iter(verdict.other_causes), None)) in _PASSING:
+            self.spell = self.spell | {likeliest: self.spell.get(likeliest, 0) + 1}
 
     def _excuses(self, verdict: Verdict, circumstances: Circumstances) -> bool:
         causes = set(verdict.other_causes) - circumstances.outlasted
@@ -131,7 +126,7 @@ class Patience(Struct):
             causes.discard("mass")
         if "frost" in causes or (verdict.state == "unexplained" and verdict.is_rise):
             return max(self.suspect_hours, self.lowered_hours) <= ICE_HOURS
-        return bool(causes & set(_PASSING)) or (bool(causes) and self.suspect_hours <= _OTHER_HOURS)
+        return bool(causes & _PASSING) or (bool(causes) and self.suspect_hours <= _OTHER_HOURS)
 
 
 def _running(clock: float, hours: float, goes_on: bool) -> float:
@@ -142,7 +137,13 @@ def _running(clock: float, hours: float, goes_on: bool) -> float:
 def alone(temperature_c: float | None, is_sunny: bool) -> Circumstances:
     """The circumstances of a reading of which only its temperature is known."""
     is_freezing = temperature_c is not None and temperature_c <= FREEZING_C
-    familiar: set[Cause] = {"coating", "frost"} if is_freezing else set()
+    may_be_frozen = is_freezing or temperature_c is None
+    return Circumstances(may_be_frozen, familiar=_usual(is_freezing, is_sunny))
+
+
+def _usual(is_freezing: bool, is_sunny: bool) -> frozenset[Cause]:
+    """The causes that are familiar without having come and gone."""
+    usual: set[Cause] = {"coating", "frost"} if is_freezing else set()
     if is_sunny:
-        familiar.add("temperature")
-    return Circumstances(is_freezing or temperature_c is None, familiar=frozenset(familiar))
+        usual.add("temperature")
+    return frozenset(usual)

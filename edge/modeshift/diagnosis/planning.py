@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from modeshift.arrays import MODES, Floats
 from modeshift.beam import Beam
-from modeshift.diagnosis.causes import WEATHER_K
+from modeshift.diagnosis.causes import REACH_SIGMAS, WEATHER_K
 from modeshift.diagnosis.evidence import Reference
 from modeshift.diagnosis.report import Size
 from modeshift.diagnosis.signatures import STATIONS
@@ -67,7 +67,7 @@ def plan(beam: Beam, rfs_noise: float, modes: int = MODES) -> Plan:
         compliances = least_compliances(reference, covariance, seen).tolist()
         return [size_of(*pair, member) for pair in zip(compliances, STATIONS.tolist(), strict=True)]
 
-    blind_k, wind = WEATHER_K / 2.5, None
+    blind_k, wind = WEATHER_K / REACH_SIGMAS, None
     if member.is_round and member.clamps:
         noise = _OVER_THE_LIMIT * np.sqrt(WIND_DAMPING / (2 * math.pi * hertz * WIND_S))
         day = np.hypot(noise / math.sqrt(_DAY_OF_WINDOWS), noise / 4)

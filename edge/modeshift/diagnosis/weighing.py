@@ -18,6 +18,7 @@ from modeshift.diagnosis.causes import (
     ICE,
     NAMES,
     RAIN,
+    REACH_SIGMAS,
     WEATHER_K,
     Circumstances,
     Effect,
@@ -103,10 +104,10 @@ def weigh(
         kelvin = min(abs(level) / effects.drop_per_k, warmth_k)
         iced = min(max(level, 0.0), coating)
         return Units(
-            warmth=warmth_k / 2.5,
+            warmth=warmth_k / REACH_SIGMAS,
             warmth_law=kelvin,
             thaw=min(kelvin, 4.0 + 10.0 * is_blind) * is_near_frost,
-            coating=coating / 2.5,
+            coating=coating / REACH_SIGMAS,
             coating_shape=iced,
             uneven_law=kelvin,
             uneven_coating=iced,
@@ -146,7 +147,8 @@ def weigh(
     has_both = shifts.has_both_planes
     extra = tolerances.crack_covariance(patterns, own, largest, has_both)
     factors = np.ones(width)
-    if patterns.is_round and has_both:
+    is_paired = patterns.is_round and has_both
+    if is_paired:
         factors[:] = 0.5
         extra = extra + _any_angle(own + min(max(floor, 0.0), 2 * largest) * shifts.seen, own, gaps)
     elif not patterns.is_round:
@@ -175,7 +177,6 @@ def weigh(
         crack_covariance=extra,
     )
     if can_place:
-        is_paired = patterns.is_round and has_both
         pulls[_PLACED] = _place(weighed, patterns, drops, own, factors, is_paired)
     else:
         costs[_PLACED] = np.inf
