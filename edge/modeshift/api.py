@@ -244,8 +244,8 @@ def simulate(
     if record is None:
         return Frequencies(*both_planes_hz(loaded, cuts))
     held = record.both_mountings
-    more = (1.0,) * (len(loaded.attached) - len(member.attached))
-    changed_hz = both_planes_hz(loaded, cuts, [replace(m, masses=more + m.masses) for m in held])
+    more = len(loaded.attached) - len(member.attached)
+    changed_hz = both_planes_hz(loaded, cuts, [each.with_masses(more) for each in held])
     expected = stored.expectation(member, replace(record, carried=None))
     intact_hz = [expected.frequencies_hz, expected.side_hz]
     return Frequencies(*(changed_hz / both_planes_hz(member, [], held) * intact_hz))

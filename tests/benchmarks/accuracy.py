@@ -7,6 +7,7 @@ from modeshift.measurements import Reading
 from tests.support.bounds import position_width_mm
 from tests.support.cases import PAPER_BEAM, member_cases, solid_cases, table5
 from tests.support.diagnosing import NOW, judged, miss_mm, shipped_models, site
+from tests.support.jaws import error_and_interval
 from tests.support.members import BARS, TUBES, scored
 from tests.support.proposals import paper_cases
 
@@ -81,9 +82,18 @@ def run(scale):
             f"{len(scores)} placed: median {np.median(errors):.2f}, "
             f"{spread(errors, '% of length')}; "
             f"{np.mean([score.is_covered for score in placed]):.0%} covered, median width "
-            f"{np.median([100 * score.width for score in placed]):.2f} %; size median "
+            f"{(width := np.median([100 * score.width for score in placed])):.2f} %, which is "
+            f"{width / np.median(errors):.1f} times the error; size median "
             f"{np.median(sizes):.1f}, worst {max(sizes):.1f} %"
         )
     turns = [abs(s.report.cracks[0].angle_deg - s.truth["angle_deg"]) for s in placed]
     figures["their angle"] = f"median {np.median(turns):.0f}, worst {max(turns):.0f} degrees"
+
+    for label, is_padded in (("a vice", False), ("padded jaws", True)):
+        strips = [error_and_interval(rng, 2e-5, is_padded) for _ in range(200 * scale)]
+        errors, widths, covered = 100 * np.transpose([row for row in strips if row[0] >= 0])
+        figures[f"imperfect strips in {label}"] = (
+            f"median {np.median(errors):.2f}, {spread(errors, '% of length')}; "
+            f"{covered.mean():.0f} % covered, median width {np.median(widths):.2f} %"
+        )
     return figures

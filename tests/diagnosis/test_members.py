@@ -5,6 +5,7 @@ import pytest
 
 import modeshift
 from tests.support.cases import member_cases
+from tests.support.jaws import error_and_interval, strip_in_jaws
 from tests.support.members import BARS, TUBES, scored
 
 
@@ -21,12 +22,30 @@ def test_one_plane_places_and_sizes_a_crack_in_every_bar(rng):
     assert max(errors) <= 0.01
     assert max(score.size_error or 0 for score in scores) <= 0.05
     assert np.mean([score.is_covered for score in scores]) >= 0.9
-    assert np.median([score.width for score in scores]) <= 0.005
+    assert np.median([score.width for score in scores]) <= 0.002
+
+
+def test_intervals_are_as_wide_as_the_errors_on_strips_that_are_not_ideal(rng):
+    errors, widths, covered = np.transpose([error_and_interval(rng, 2e-5) for _ in range(40)])
+    assert np.mean(covered) >= 0.9
+    assert np.nanmedian(widths) <= 10 * np.nanmedian(errors)
+    assert np.nanmax(errors) <= 0.01
+
+
+def test_calibration_says_what_padded_jaws_would_do():
+    beam, _, intact_hz, _ = strip_in_jaws(np.random.default_rng(5), is_padded=True)
+    assert "padded jaws" in " ".join(modeshift.calibrate(beam, [intact_hz] * 8).findings)
+
+
+def test_calibration_finds_the_mass_of_the_sensor_on_each_strip_in_a_vice():
+    for case in member_cases("vice"):
+        baseline = modeshift.calibrate(case.beam, [case.healthy_hz[0]] * 8)
+        assert baseline.record.mountings[0].mounting.masses[0] == pytest.approx(1, abs=0.06)
 
 
 @pytest.mark.parametrize("modes", [4, 5])
 def test_intervals_stay_honest_with_few_noisy_modes(rng, modes):
-    scores = [scored(case, rng, 1, 2e-4, modes) for case in member_cases(*BARS)]
+    scores = [scored(case, rng, 1, 2e-4, modes) for case in member_cases(*BARS) * 3]
     assert np.mean([score.is_covered for score in scores]) >= 0.9
     errors, widths = np.transpose([(score.error, score.width) for score in scores])
     assert np.nanmedian(widths) <= 10 * np.nanmedian(errors)

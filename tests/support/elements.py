@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg import eigh
 
 ELEMENTS = 50
-_PATTERNS = {
+PATTERNS = {
     "bending": [[12, 6, -12, 6], [6, 4, -6, 2], [-12, -6, 12, -6], [6, 2, -6, 4]],
     "mass": [[156, 22, 54, -13], [22, 4, 13, -3], [54, 13, 156, -22], [-13, -3, -22, 4]],
     "tension": [[36, 3, -36, 3], [3, 4, -3, -1], [-36, -3, 36, -3], [3, -1, -3, 4]],
@@ -28,9 +28,9 @@ def element_hz(member, plane=0, give=0.03, tension_n=None, hinge=None, bird=None
         per_length = material.density * member.section_at(middle).area * 1e-6 + ice_kg_m
         pull = member.tension_n if tension_n is None else tension_n
         block = np.ix_(freedoms, freedoms)
-        stiffness[block] += scale * _PATTERNS["bending"] * rigidity(middle) / step**3
-        stiffness[block] += scale * _PATTERNS["tension"] * pull / (30 * step)
-        inertia[block] += scale * _PATTERNS["mass"] * per_length * step / 420
+        stiffness[block] += scale * PATTERNS["bending"] * rigidity(middle) / step**3
+        stiffness[block] += scale * PATTERNS["tension"] * pull / (30 * step)
+        inertia[block] += scale * PATTERNS["mass"] * per_length * step / 420
     masses = [
         (m.position_mm / member.length_mm * ELEMENTS, m.mass_g / 1e3) for m in member.attached
     ]

@@ -22,9 +22,10 @@ _BASINS = 6
 _ANGLES = np.radians(np.linspace(0, 90, 46))[:, None]
 _ANGLE_PRICE = 4.0
 _WELD_ODDS = 6.0  # Poles crack at their base twenty times as often as at any one place near it.
-_POSITION_ERROR = 0.0012
-"""95 % bound, over the length, on where a solid beam's clamp and free end effectively lie."""
 _LONGEST_STEP = 0.03  # The mounting's effect on a place is linear only so far.
+_VAGUEST = np.diag([_LONGEST_STEP**-2, 1e-9])
+_OTHER_SCALES = (4.0 ** np.arange(-4, 2) - 1)[:, None, None]
+"""What makes the model's errors from a sixteenth to twice the size that is assumed."""
 
 
 class FittedCrack(Struct, frozen=True):
@@ -57,12 +58,13 @@ def fit_crack(
     case = row - FIRST["crack"]
     own, compliance = weighed.owns[case], float(weighed.placed.sizes[case])
     position = float(weighed.placed.nodes[case]) / CELLS
-    precision, price = weighed.precisions[row], weighed.prices[row]
+    covariance, precision = weighed.covariances[row], weighed.precisions[row]
+    price = weighed.prices[row]
     is_paired = patterns.is_round and evidence.shifts.has_both_planes
     angle_deg, is_rough = None, Effect.ROUGH in HYPOTHESES[row].effects
     if is_paired:
-        plain = weighed.covariances[row] - weighed.crack_covariance
-        price -= np.linalg.slogdet(weighed.covariances[row])[1] - _ANGLE_PRICE
+        plain = covariance - weighed.crack_covariance
+        price -= np.linalg.slogdet(covariance)[1] - _ANGLE_PRICE
         plain += tolerances.crack_covariance(patterns, np.maximum(own, 0.0), own.max(), True)
         precision = np.linalg.inv(plain)
 
@@ -119,14 +121,26 @@ def fit_crack(
 
     columns = np.array([compliance * points.slopes[best] * CELLS, points.patterns[best]])
     weighted = columns @ precision
-    moves, gains = np.linalg.solve(
-        weighted @ columns.T + np.diag([_LONGEST_STEP**-2, 1e-9]), weighted
-    )
+    spreads = np.linalg.inv(weighted @ columns.T + _VAGUEST)
+    moves, gains = spreads @ weighted
     # An error in the mounting shifts a crack's pattern along the member, and its place with it.
-    per_give, *doubts = (compliance * factors * patterns.doubts[round(position * CELLS)]) @ moves
-    step = -float(per_give) * _added_give(weighed.clamp_drops[row], patterns)
-    reach = math.hypot(math.sqrt(INSIDE_95) * math.hypot(*doubts), _POSITION_ERROR)
-    low, high = (math.hypot(end - position, reach) for end in interval)
+    changes = compliance * factors * patterns.doubts[round(position * CELLS)]
+    per_give, doubts, is_two_sided = changes[0], changes[1:], patterns.is_two_sided
+    step, variance = _slide(
+        np.concatenate([columns, doubts[is_two_sided]]),
+        covariance,
+        weighed.model_errors[row],
+        drops - fitted,
+    )
+    if has_weld and best == len(basins) - 1:  # The odds put it there, and not the misfit.
+        step = 0.0
+    step -= float(per_give @ moves) * _added_give(weighed.clamp_drops[row], patterns)
+    # The profile has the interval's shape, and the slide's variance its width.
+    profiled = inflation * spreads.item(0)
+    more = max(variance - profiled, 0.0) + np.square(doubts[~is_two_sided] @ moves).sum()
+    reach = math.sqrt(INSIDE_95 * more)
+    narrowing = math.sqrt(min(variance / profiled, 1.0))
+    low, high = (math.hypot((end - position) * narrowing, reach) for end in interval)
     position = min(max(position + step, 0.0), 1.0)
     crack = FittedCrack(
         position,
@@ -140,6 +154,28 @@ def fit_crack(
     gain = drops @ precision @ drops - misfit
     cost = float(price + misfit + placing_price(gain)) if gain >= LEAST_GAIN else math.inf
     return Fit([crack], fitted, misfit, cost)
+
+
+def _slide(
+    columns: Floats, covariance: Floats, model_errors: Floats, left: Floats
+) -> tuple[float, float]:
+    """The mean and the variance of a last correction to the place, from what the fit has `left`.
+
+    `columns` are the drops per unit place, per unit size and per doubt of the mounting. The
+    variances `model_errors` in `covariance` are only a guess at their scale, so it is averaged
+    over: a crack that fits the model closely is placed more exactly than one that does not.
+    """
+    scaled = columns.copy()
+    scaled[0] *= _LONGEST_STEP
+    covariances = covariance + scaled.T @ scaled + _OTHER_SCALES * np.diag(model_errors)
+    both = np.array([left, scaled[0] * _LONGEST_STEP])
+    products = both @ np.linalg.solve(covariances, both.T[None])
+    (misfits, slides), (_, known) = products.transpose(1, 2, 0)
+    costs = misfits + np.linalg.slogdet(covariances)[1]
+    weights = np.exp((costs.min() - costs) / 2)
+    weights /= weights.sum()
+    slide = float(weights @ slides)
+    return slide, float(weights @ (_LONGEST_STEP**2 - known + (slides - slide) ** 2))
 
 
 def _angle(

@@ -17,6 +17,7 @@ from modeshift.physics.section import MAIN
 _MOST_SCALE, _MOST_MISS = 0.22, 0.1
 """How far the fitted member may lie from its drawing, and one mode from the fitted member."""
 _POOR_MISFIT = 0.005
+_LOW_SCALE = 0.97  # Rolling tolerances seldom lower the frequencies further.
 
 
 def matched_mountings(member: Member, hertz: Floats, errors: Floats) -> tuple[FittedMounting, ...]:
@@ -63,16 +64,25 @@ def findings(member: Member, mountings: tuple[FittedMounting, ...]) -> list[str]
         found.append(
             f"The tension is {mounting.tension * unit_n:,.0f} N, give or take {doubt_n:,.0f} N."
         )
-    for mass, factor in zip(member.attached, mounting.masses, strict=True):
-        if abs(factor - 1) > 0.1:
+    places_mm = modes.mass_places * member.length_mm
+    for mass, factor, at_mm in zip(member.attached, mounting.masses, places_mm, strict=True):
+        if abs(factor - 1) > 0.1 or abs(at_mm - mass.position_mm) > 0.005 * member.length_mm:
             found.append(
-                f"The mass at {mass.position_mm:g} mm acts as {mass.mass_g * factor:,.1f} g."
+                f"The mass at {mass.position_mm:g} mm acts as {mass.mass_g * factor:,.1f} g "
+                f"at {at_mm:.0f} mm."
             )
     side = "above" if mounting.scale > 1 else "below"
     found.append(
         f"Apart from that, the frequencies lie {abs(mounting.scale - 1):.1%} {side} the drawing's, "
         f"and {fitted.misfit:.2%} is left unexplained."
     )
+    if member.clamps and mounting.scale < _LOW_SCALE:
+        longer_mm = member.length_mm * (mounting.scale**-0.5 - 1)
+        found.append(
+            f"So would those of a member {longer_mm:.0f} mm longer, or one in padded jaws. Unless "
+            "it is thinner than stated, a crack "
+            "will read up to that much too far from the clamp."
+        )
     if fitted.misfit > _POOR_MISFIT:
         found.append("That widens every interval: describe any mass or step that is missing.")
     return found

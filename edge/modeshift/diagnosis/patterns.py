@@ -64,6 +64,10 @@ class Patterns:
         self.shapes = {sizes.section(0.0).shape for _, _, sizes in member.stretches}
         self.is_round = member.is_round
         self.misfits = np.repeat([mounting.misfit for mounting in mountings], MODES)
+        self.is_two_sided = np.array(
+            [each.is_two_sided(doubt) for each in mountings for doubt in each.doubts], dtype=bool
+        )
+        """For each of the `doubts` after the first."""
         self.axial = axial_response(member)
         # A clamp that gives in bending gives along the axis too, as a further length would.
         self.give = sum(mountings[MAIN].mounting.gives)

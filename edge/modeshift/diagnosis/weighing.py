@@ -65,6 +65,8 @@ class Weighed(Struct):
     precisions: Floats
     own_variances: Floats
     """(modes,) the noise and the model error, apart from every effect."""
+    model_errors: Floats
+    """(hypotheses, modes) the variances that are allowed for the model's error."""
     lowering: float
     span: float
     """From the smallest drop to the largest."""
@@ -172,6 +174,7 @@ def weigh(
         covariances=covariances,
         precisions=precisions,
         own_variances=own_variances,
+        model_errors=shape + ACTS[:, _E.ROUGH, None] * (tolerances.ROUGH * largest) ** 2,
         lowering=lowering,
         span=span,
         crack_covariance=extra,

@@ -10,6 +10,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from modeshift.arrays import MODES, Floats
 from modeshift.errors import ConfigError
@@ -37,6 +38,13 @@ class Mounting(Struct, frozen=True):
     """Each attached mass over its stated value."""
     scale: float = 1.0
     """Factor on every frequency, for errors in the modulus, the density and the thickness."""
+    moves: tuple[float, ...] = ()
+    """How far each attached mass lies beyond its stated place, if any does."""
+
+    def with_masses(self, count: int) -> "Mounting":
+        """For a member that has `count` more, listed first, which are as stated."""
+        moves = self.moves and (0.0,) * count + self.moves
+        return replace(self, masses=(1.0,) * count + self.masses, moves=moves)
 
 
 def as_drawn(member: Member) -> Mounting:
@@ -46,6 +54,7 @@ def as_drawn(member: Member) -> Mounting:
         slips=(0.0,) * len(member.held_at),
         tension=member.tension_n / cells_of(member).unit_n,
         masses=(1.0,) * len(member.attached),
+        moves=(0.0,) * len(member.attached),
     )
 
 
@@ -116,7 +125,6 @@ class _Trials:
         self.stretching = self.slopes.T @ self.slopes / CELLS
         self.inertia = _gram(self.deflections, on_nodes(cells.mass))
         self.inertia += _gram(self.rotations, on_nodes(cells.rotary_inertia[plane]))
-        self.at_masses = along(self.deflections, cells.point_masses[:, 0])
         self.clamps = np.array(member.clamps)
         self.supports = np.array([support.position for support in member.held_at])
         self.at_springs = np.r_[
@@ -144,8 +152,10 @@ class Modes:
         self._springs = 1 / np.r_[gives, np.maximum(mounting.slips, _LEAST_SLIP)]
         self._stiffness = trials.stiffness + mounting.tension * trials.stretching
         self._stiffness += _gram(trials.at_springs, self._springs)
-        masses = trials.cells.point_masses[:, 1] * mounting.masses
-        squares, shapes = _lowest(self._stiffness, trials.inertia + _gram(trials.at_masses, masses))
+        places, masses = trials.cells.point_masses.T
+        self.mass_places = np.maximum(places + (mounting.moves or 0.0), 0.0)
+        attached = _gram(along(trials.deflections, self.mass_places), masses * mounting.masses)
+        squares, shapes = _lowest(self._stiffness, trials.inertia + attached)
         elastic = slice(trials.rigid_motions, trials.rigid_motions + BENDING_MODES)
         self.squares, self._shapes = squares[elastic], shapes[:, elastic]
         self._rigid = shapes[:, : trials.rigid_motions]

@@ -2,7 +2,7 @@
 
 To first order a soft clamp lowers every mode alike, as a thinner section would. Only its second
 order shows it, so the evidence about a clamp is far from Gaussian and is summed over a grid of
-gives. At each point of that grid everything else is linear, and is integrated out.
+gives. At each point of that grid everything else is taken as linear, and is integrated out.
 """
 
 import math
@@ -12,8 +12,9 @@ from functools import reduce
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
+from numpy.polynomial.chebyshev import chebfit, chebval
 
-from modeshift.arrays import MODES, Floats
+from modeshift.arrays import MODES, Flags, Floats
 from modeshift.physics.grid import cells_of
 from modeshift.physics.member import Member
 from modeshift.physics.modes import BucklingError, Modes, Mounting, as_drawn
@@ -23,14 +24,15 @@ _STIFFEST, _SOFTEST = 1e-4, 0.4
 _STIFF_GIVE, _UNKNOWN_GIVE = 0.001, 0.025
 """A clamp of which no frequency is known is taken to be stiff, give or take 5 % of mode 1."""
 _KNEE = 0.05  # Frequencies are nearly polynomials in give / (give + _KNEE).
-_KNOTS = (1 - np.cos(np.linspace(0, np.pi, 7))) / 2 * _SOFTEST / (_SOFTEST + _KNEE)
+_KNOTS = np.cos(np.linspace(np.pi, 0, 12))
 
-_ROUGHNESS = np.array([3e-4, 1e-3, 3e-3, 1e-2, 3e-2])
+_ROUGHNESS = np.array([3e-5, 1e-4, 3e-4, 1e-3, 3e-3, 1e-2, 3e-2])
 """How closely a real member may follow its description, mode by mode. The data chooses."""
+_USUAL, _ROUGH = 2, 3
+"""The indices of a well-made member's, and of one at which no single mode steers the fit."""
 _SCALE, _MASS, _PLACING, _TENSION = 0.04, 0.15, 0.003, 0.5
 """Usual errors of a drawing: of the frequencies, a mass, its place, and a stated tension."""
 _LOCKED_STRAIN = 2e-4  # What assembly and weather leave in a member that is held at both ends.
-_GIVE_ERROR = 0.02  # No clamp is an ideal spring.
 _ROUNDS = 8
 
 
@@ -43,6 +45,11 @@ class FittedMounting(Struct, frozen=True):
 
     def shifted(self, doubt: Mounting, share: float) -> Mounting:
         return _mounting(_vector(self.mounting) + share * _vector(doubt), self.mounting)
+
+    def is_two_sided(self, doubt: Mounting) -> bool:
+        """Whether the member may as well depart the other way, where no give can be negative."""
+        pairs = zip(doubt.gives, self.mounting.gives, strict=True)
+        return all(1.5 * abs(departure) < give for departure, give in pairs)
 
     def softened(self, give: float) -> Mounting:
         return replace(self.mounting, gives=tuple(own + give for own in self.mounting.gives))
@@ -73,21 +80,23 @@ def fit_mounting(member: Member, plane: int, hertz: Floats, errors: Floats) -> F
         now = _vector(modes.mounting)
         slopes = _slopes(member, modes)[:, seen]
         residual = np.log(hertz / modes.frequencies_hz)[seen] + (now - prior)[clamps:] @ slopes
-        residuals = residual - _give_effects(modes, gives)[:, seen]
         sigmas = np.tile(_priors(member, drawn)[clamps:], (len(_ROUGHNESS), 1))
         # A rough member is also one whose supports may slip: by a few times its misfit.
         slips = len(drawn.slips)
-        sigmas[:, :slips] = 6 * _ROUGHNESS[:, None] / np.abs(slopes[:slips]).max(axis=1)
+        sigmas[:, :slips] = (
+            6 * _ROUGHNESS.clip(_ROUGHNESS[_USUAL])[:, None] / np.abs(slopes[:slips]).max(axis=1)
+        )
         spreads = sigmas[:, :, None] ** 2 * slopes
-        covariances = slopes.T @ spreads + _model_error(member, modes)[:, seen][:, :, seen]
+        covariances = slopes.T @ spreads + _model_error(modes)[:, seen][:, :, seen]
         covariances += np.eye(seen.sum()) * (_ROUGHNESS[:, None, None] ** 2 + errors[seen] ** 2)
 
         precisions = np.linalg.inv(covariances)
+        gains = spreads @ precisions
+        residuals = residual - _give_effects(modes, gives, seen, slopes, gains[_ROUGH])
         costs = (residuals @ precisions * residuals).sum(axis=2)
         costs += np.linalg.slogdet(covariances)[1][:, None]
         weights = np.exp((costs.min() - costs) / 2)
         weights /= weights.sum()
-        gains = spreads @ precisions
         estimates = np.concatenate(
             [np.broadcast_to(grid, (len(gains), *grid.shape)), residuals @ gains.swapaxes(1, 2)], 2
         )
@@ -110,7 +119,8 @@ def fit_mounting(member: Member, plane: int, hertz: Floats, errors: Floats) -> F
     apart = estimates - estimates[level, at_medians]
     covariance = np.einsum("lg,lgi,lgj->ij", weights, apart, apart, optimize=True)
     covariance[clamps:, clamps:] += np.diag(sigmas[level] ** 2) - gains[level] @ spreads[level].T
-    covariance[:clamps, :clamps] += np.diag((_GIVE_ERROR * np.array(modes.mounting.gives)) ** 2)
+    cells = np.array(modes.mounting.gives) * math.log(gives[1] / gives[0])
+    covariance[:clamps, :clamps] += np.diag(cells**2 / 12)
     left = np.log(hertz / modes.frequencies_hz)[seen]
     return FittedMounting(
         modes.mounting, _doubts(covariance, drawn), float(np.sqrt(np.mean(left**2)))
@@ -119,13 +129,16 @@ def fit_mounting(member: Member, plane: int, hertz: Floats, errors: Floats) -> F
 
 def _vector(mounting: Mounting) -> Floats:
     m = mounting
-    return np.array([*m.gives, *m.slips, m.tension, *m.masses, math.log(m.scale)])
+    moves = m.moves or (0.0,) * len(m.masses)
+    return np.array([*m.gives, *m.slips, m.tension, *m.masses, *moves, math.log(m.scale)])
 
 
 def _mounting(vector: Floats, like: Mounting) -> Mounting:
-    ends = np.cumsum([len(like.gives), len(like.slips), 1, len(like.masses)])
-    gives, slips, tension, masses, scale = (part.tolist() for part in np.split(vector, ends))
-    return Mounting(tuple(gives), tuple(slips), tension[0], tuple(masses), math.exp(scale[0]))
+    ends = np.cumsum([len(like.gives), len(like.slips), 1, *[len(like.masses)] * 2])
+    gives, slips, tension, masses, moves, scale = (
+        tuple(part.tolist()) for part in np.split(vector, ends)
+    )
+    return Mounting(gives, slips, tension[0], masses, math.exp(scale[0]), moves)
 
 
 def _priors(member: Member, drawn: Mounting) -> Floats:
@@ -134,52 +147,64 @@ def _priors(member: Member, drawn: Mounting) -> Floats:
     # A slender member buckles, and so sheds its load, long before it takes that strain.
     tension = _TENSION * abs(drawn.tension) or min(locked, 30.0) * member.can_hold_tension
     supports = np.zeros(len(drawn.gives) + len(drawn.slips))
-    return np.r_[supports, tension, np.full(len(drawn.masses), _MASS), _SCALE]
+    return np.r_[supports, tension, np.repeat([_MASS, _PLACING], len(drawn.masses)), _SCALE]
 
 
 def _slopes(member: Member, modes: Modes) -> Floats:
     """Change of each log frequency with each entry of `_vector` after the gives."""
-    positions, masses = cells_of(member).point_masses.T
+    masses = cells_of(member).point_masses[:, 1:]
     return -np.vstack([
         modes.drops_per_spring()[len(modes.mounting.gives) :],
         modes.drops_per_tension(),
-        modes.drops_per_mass(positions) * masses[:, None],
+        modes.drops_per_mass(modes.mass_places) * masses,
+        modes.drops_per_move(modes.mass_places) * masses * np.c_[list(modes.mounting.masses)],
         -np.ones(MODES),
     ])  # fmt: skip
 
 
-def _model_error(member: Member, modes: Modes) -> Floats:
+def _model_error(modes: Modes) -> Floats:
     """(roughnesses, MODES, MODES) covariance of errors that grow smoothly or in a known pattern."""
-    positions, masses = cells_of(member).point_masses.T
-    patterns = np.vstack([
-        0.2 * modes.plate_stiffening,
-        0.2 * modes.stoutness / (1 + modes.stoutness),
-        1e-3 * np.linspace(0, 1, MODES) ** 2,
-        _PLACING * modes.drops_per_move(positions) * masses[:, None],
-    ])  # fmt: skip
-    return np.minimum(_ROUGHNESS / _ROUGHNESS[0], 10.0)[:, None, None] ** 2 * (
-        patterns.T @ patterns
-    )
+    shares = (_ROUGHNESS / _ROUGHNESS[_USUAL]).clip(1 / 3, 10.0)[:, None]
+    patterns = np.stack([
+        # The plate's theory is as rough on the best-made member as on a usual one.
+        0.2 * shares.clip(1.0) * modes.plate_stiffening,
+        0.2 * shares * modes.stoutness / (1 + modes.stoutness),
+        1e-3 * shares * np.linspace(0, 1, MODES) ** 2,
+    ], axis=2)  # fmt: skip
+    return patterns @ patterns.swapaxes(1, 2)
 
 
-def _give_effects(modes: Modes, gives: Floats) -> Floats:
-    """(grid, MODES) change of each log frequency if the clamps had each combination of `gives`."""
-    tables = [np.zeros((1, MODES))]
-    for clamp, own in enumerate(modes.mounting.gives):
-        knots, logs = [], []
+def _give_effects(modes: Modes, gives: Floats, seen: Flags, slopes: Floats, gain: Floats) -> Floats:
+    """(grid, modes seen) change of each log frequency with each combination of `gives`.
+
+    A give is told from a longer or heavier member only by second-order terms, and those of the
+    others cancel much of its own. So each is tried with the others moved to make up for it, by
+    `gain` times the change, and their linear part, by `slopes`, is taken off again.
+    """
+    now, clamps = _vector(modes.mounting), len(modes.mounting.gives)
+
+    def change(other: Modes) -> Floats:
+        return np.log(other.frequencies_hz / modes.frequencies_hz)[seen]
+
+    bent = gives / (gives + _KNEE)
+    middle, half = (bent[-1] + bent[0]) / 2, (bent[-1] - bent[0]) / 2
+    wanted, tables = (bent - middle) / half, [np.zeros((1, seen.sum()))]
+    for clamp in range(clamps):
+        knots, changes = [], []
         for knot in _KNOTS:
-            trial = list(modes.mounting.gives)
-            trial[clamp] = _KNEE * knot / (1 - knot)
+            trial = now.copy()
+            trial[clamp] = _KNEE / (1 / (middle + half * knot) - 1)
             with suppress(BucklingError):
-                softer = modes.remounted(replace(modes.mounting, gives=tuple(trial)))
-                logs.append(np.log(softer.frequencies_hz))
+                other = modes.remounted(_mounting(trial, modes.mounting))
+                trial[clamps:] -= gain @ change(other)
+                other = _stepped(other, trial)
+                changes.append(change(other) - (_vector(other.mounting) - now)[clamps:] @ slopes)
                 knots.append(knot)
-        wanted = np.r_[own, gives] / (np.r_[own, gives] + _KNEE)
-        values = np.vander(wanted, len(knots)) @ np.linalg.solve(np.vander(knots), logs)
+        values = chebval(wanted, chebfit(knots, changes, len(knots) - 1)).T
         # Beyond the last give that did not buckle the member, nothing may fit.
-        values[wanted > knots[-1] + 1e-9] = np.arange(MODES)
-        tables.append(values[1:] - values[0])
-    return reduce(lambda sums, table: (sums[:, None] + table).reshape(-1, MODES), tables)
+        values[wanted > knots[-1] + 1e-9] = 1 + np.arange(seen.sum())
+        tables.append(values)
+    return reduce(lambda sums, table: (sums[:, None] + table).reshape(-1, seen.sum()), tables)
 
 
 def _median(gives: Floats, column: Floats, weights: Floats) -> float:
@@ -205,7 +230,7 @@ def _doubts(covariance: Floats, like: Mounting) -> tuple[Mounting, ...]:
     sigmas = np.sqrt(np.maximum(np.diag(covariance), 1e-40))
     values, vectors = np.linalg.eigh(covariance / np.outer(sigmas, sigmas))
     doubts = []
-    for value, vector in list(zip(values, vectors.T, strict=True))[::-1][:6]:
+    for value, vector in list(zip(values, vectors.T, strict=True))[::-1][:7]:
         if value > 0.05:
             # A give cannot be negative, so each doubt points towards softer clamps.
             sign = -1 if vector[: len(like.gives)].sum() < 0 else 1
