@@ -8,6 +8,7 @@ import pytest
 
 import modeshift
 from modeshift.config import load_config
+from modeshift.diagnosis.evidence import Reference
 from modeshift.diagnosis.report import ALARMING
 from tests.support.commands import Commands
 from tests.support.diagnosing import NOW, miss_mm
@@ -106,3 +107,26 @@ def test_a_bird_on_the_very_tip_or_on_a_tie_rod_in_the_sun_raises_nothing(seed, 
     monitor = site.monitor()
     assert site.first_alarm(monitor, 300) is None
     assert site.first_alarm(monitor, 6, site.bird(node, 0.008)) is None
+
+
+@pytest.mark.parametrize("seed", [7004, 7014])
+@pytest.mark.parametrize("share", [0.01, 0.018])
+def test_a_bird_on_a_slender_tip_lowers_every_mode_and_is_still_a_bird(seed, share):
+    site = Outdoors(seed, calm=True)
+    assert site.first_alarm(site.monitor(), 6, site.bird(50, share)) is None
+
+
+def test_sun_birds_and_gaps_in_the_baseline_of_a_tie_rod_are_not_taken_for_noise():
+    site = Outdoors(6003)
+    site.monitor()
+    reference = Reference(site.beam, site.baseline)
+    noise = reference.habits.noise[np.ix_(reference.held, reference.held)]
+    assert np.sqrt(np.linalg.eigvalsh(noise)[:3]) == pytest.approx(1e-4, rel=0.5)
+
+
+def test_a_root_loss_shows_behind_a_baseline_from_one_frosty_visit():
+    site = Outdoors(6024, calm_baseline=True)
+    monitor = site.monitor()
+    assert site.baseline.thermal.reference_c < 1
+    assert site.first_alarm(monitor, 2204) is None
+    assert site.first_alarm(monitor, 24, 0.9974)[1].state == "root"

@@ -1,9 +1,9 @@
 """What a baseline leaves the diagnosis unable to see."""
 
 from modeshift.diagnosis.baseline import Baseline
-from modeshift.diagnosis.calibration import ENOUGH_READINGS
 from modeshift.diagnosis.causes import WEATHER_K
 from modeshift.diagnosis.evidence import MODES_TO_PLACE
+from modeshift.diagnosis.screening import ENOUGH_READINGS
 
 _USEFUL_RANGE_K = 5.0
 

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Sequence
 from datetime import datetime
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import asdict, replace
 
-from modeshift.arrays import MODES, Flags, Floats
+from modeshift.arrays import MODES, Floats
 from modeshift.beam import Beam
 from modeshift.diagnosis.baseline import Baseline, ModeBaseline, StoredBaseline, Thermal
 from modeshift.diagnosis.evidence import LEAST_SCATTER, Reference, drops_of, in_planes
@@ -21,19 +22,22 @@ from modeshift.diagnosis.lessons import (
     CAUSES,
     Lessons,
     causes_at,
-    filled,
 )
 from modeshift.diagnosis.matching import matched_mountings
+from modeshift.diagnosis.screening import (
+    ENOUGH_READINGS,
+    median_of,
+    own_and_common,
+    residuals_of,
+    usual_rows,
+    wild_values,
+)
 from modeshift.errors import InputError
 from modeshift.measurements import Reading
 from modeshift.physics.member import Member
 from modeshift.physics.mounting import fit_mounting
 
-ENOUGH_READINGS = 5
-"""Fewer than this cannot measure scatter, so the configured noise is assumed as well."""
-
 _MOST_SCATTER, _MOST_COMMON_SCATTER = 0.03, 0.05
-_OUTLIER_SIGMAS = 6.0
 _MOST_OUTLIERS = 1 / 3
 
 
@@ -59,7 +63,7 @@ def calibrate(
         causes = np.array([causes_at(celsius) for celsius in temperatures.tolist()])
 
     held = np.isfinite(hertz).any(axis=0)
-    middle_hz = _median(hertz)
+    middle_hz = median_of(hertz)
     drops = drops_of(1 - hertz / middle_hz)
     rounding = np.nan_to_num(_resolution_hz(hertz) / middle_hz / math.sqrt(12))
     least = np.maximum(rounding, LEAST_SCATTER)
@@ -67,7 +71,7 @@ def calibrate(
     drop_per_k = beam.member.properties.drop_per_k
     is_wild = np.zeros(drops.shape, dtype=bool)
     if is_measured:
-        is_wild = _outliers(drops, causes, np.maximum(claimed, least), SUN_K * drop_per_k)
+        is_wild = wild_values(drops, causes, np.maximum(claimed, least), SUN_K * drop_per_k)
     wild_share = is_wild.sum() / np.isfinite(drops).sum()
     drops[is_wild] = np.nan
     kept = np.flatnonzero(np.isfinite(drops).any(axis=1))
@@ -75,8 +79,8 @@ def calibrate(
     times = [readings[row].time for row in kept]
 
     counts = np.maximum(np.isfinite(drops).sum(axis=0), 1)
-    scatter, common = _separate(_residuals(drops, causes), least)
-    typical = np.nan_to_num(_median(np.where(np.isfinite(drops), claimed, np.nan)))
+    scatter, common = own_and_common(residuals_of(drops, causes), least)
+    typical = np.nan_to_num(median_of(np.where(np.isfinite(drops), claimed, np.nan)))
     # A faint mode that states its own doubt says nothing against the mounting or the other modes.
     unclaimed = math.sqrt(np.median(np.maximum(scatter**2 - typical**2, 0.0)[held]))
     _check_steady(unclaimed, common, wild_share)
@@ -87,12 +91,13 @@ def calibrate(
         counts < ENOUGH_READINGS, np.maximum(scatter, beam.sensor.rfs_noise), scatter
     )
 
-    rows = filled(np.c_[causes, drops], scatter)
+    rows, is_usual, own = usual_rows(np.c_[causes, drops], scatter, common, least)
+    rows, times = rows[is_usual], list(compress(times, is_usual))
     reference = rows.mean(axis=0)
     rows -= reference
     centres_hz = middle_hz * np.sqrt(1 - 2 * reference[CAUSES:])
     # A value that never leaves one step of its rounding is off by the same in every reading.
-    errors = np.hypot(scatter / np.sqrt(counts), math.sqrt(2) * rounding)
+    errors = np.hypot(own / np.sqrt(counts), math.sqrt(2) * rounding)
     columns = np.c_[centres_hz, scatter, errors, typical].tolist()
     modes = [None if math.isnan(mode[0]) else ModeBaseline(*mode) for mode in columns]
     thermal = None
@@ -166,11 +171,6 @@ def _table(readings: Sequence[Reading]) -> tuple[list[Reading], Floats, Floats, 
     )
 
 
-def _median(values: Floats, axis: int = 0) -> Floats:
-    """Of those that are not NaN; NaN if none is."""
-    return np.ma.median(np.ma.masked_invalid(values), axis=axis).filled(np.nan)
-
-
 def _resolution_hz(hertz: Floats) -> Floats:
     """The last decimal place that each mode uses: rounding can hide its scatter entirely."""
     resolution = np.zeros(hertz.shape[1])
@@ -178,51 +178,6 @@ def _resolution_hz(hertz: Floats) -> Floats:
         is_rounded = ~(np.abs(hertz - hertz.round(decimals)) > 1e-9).any(axis=0)
         resolution[is_rounded] = 10.0**-decimals
     return resolution
-
-
-def _residuals(drops: Floats, causes: Floats, trusted: Flags | bool = True) -> Floats:
-    """What each mode's own straight lines in the causes leave, fitted to the `trusted` drops."""
-    weights = np.isfinite(drops) & trusted
-    design = np.c_[np.ones(len(drops)), causes - causes.mean(axis=0)]
-    if len(drops) < 2 * ENOUGH_READINGS or causes[:, 0].std() < 1:
-        design = design[:, :1]
-    normal = np.einsum("rm,ri,rj->mij", weights, design, design) + 1e-6 * np.eye(design.shape[1])
-    slopes = np.linalg.solve(normal, (np.where(weights, drops, 0.0).T @ design)[..., None])
-    return drops - design @ slopes[..., 0].T
-
-
-def _outliers(drops: Floats, causes: Floats, least: Floats, sun: float) -> Flags:
-    """Flags for wild frequencies, and for readings that are wild as a whole."""
-    # Medians of few values leave residuals that are too small.
-    allowance = _OUTLIER_SIGMAS * (1 + 5 / len(drops)) / 0.6745
-    is_wild = np.abs(drops) > np.maximum(allowance * _median(np.abs(drops)), sun)
-    for _ in range(2):
-        residuals = _residuals(drops, causes, ~is_wild)
-        residuals -= _median(residuals)
-        offsets = _median(residuals, axis=1)
-        residuals -= offsets[:, None]
-        residuals -= _median(residuals)
-        spreads = _median(np.abs(residuals))
-        # Warmth that no thermometer showed moves the modes a little unequally.
-        bounds = allowance * np.maximum(np.maximum(spreads, np.nanmedian(spreads)), 0.6745 * least)
-        bounds = bounds + 0.5 * np.minimum(np.abs(offsets), sun)[:, None]
-        bound = max(allowance * max(np.median(np.abs(offsets)), np.nanmedian(spreads)), sun)
-        is_wild = (np.abs(residuals) > bounds) | (np.abs(offsets) > bound)[:, None]
-    return is_wild & np.isfinite(drops)
-
-
-def _separate(residuals: Floats, least: Floats) -> tuple[Floats, float]:
-    """Split the scatter into each mode's own, and that of the drop which all modes share."""
-    seen = np.isfinite(residuals)
-    residuals, counts = np.where(seen, residuals, 0.0), np.maximum(seen.sum(axis=0) - 1, 1)
-    variances = np.maximum((residuals**2).sum(axis=0) / counts, least**2)
-    for _ in range(30):
-        weights = seen / variances
-        doubts = 1 / weights.sum(axis=1)
-        shared = (residuals * weights).sum(axis=1) * doubts
-        left = (((residuals - shared[:, None]) * seen) ** 2).sum(axis=0) / counts
-        variances = np.maximum(left + doubts.mean() * (len(residuals) > 1), least**2)
-    return np.sqrt(variances), math.sqrt(max(shared.var() - doubts.mean(), 0.0))
 
 
 def _check_steady(scatter: float, common: float, wild_share: float) -> None:

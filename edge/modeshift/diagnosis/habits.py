@@ -132,12 +132,15 @@ def habits_from(lessons: Lessons, assumed: Assumed) -> Habits:
         slow = shrink @ slow @ shrink.T
     slow = slow + THERMOMETER_K**2 * np.outer(slopes[0], slopes[0])
     wander = _wander(lessons, slopes, noise + slow, held)
+    offset, level = _offset(lessons, slopes)
     if assumed.is_visit and has_thermometer:
-        # At the visit, the thermometer was as far from the beam as it is now seen to be at times.
+        # At the visit, the thermometer was as far from the beam as it is now seen to be at times,
+        # unless the days since then have kept closer to the baseline than that.
         local = slopes[0] + slopes[1] * (lessons.reference[0] < _CALM_K)
-        wander = wander + min(slow_k2, _CALM_K**2) * np.outer(local, local)
-    offset = _offset(lessons, slopes) * has_thermometer
-    return Habits(slopes, law, noise, slow, wander, is_sunny, offset)
+        most_k2, spells = min(slow_k2, _CALM_K**2), lessons.level[0] / _DAYS_PER_SPELL
+        seen_k2 = (level @ local / (local @ local)) ** 2 + most_k2 / (1 + spells)
+        wander = wander + min(most_k2, seen_k2) * np.outer(local, local)
+    return Habits(slopes, law, noise, slow, wander, is_sunny, offset * has_thermometer)
 
 
 def _scatter(lessons: Lessons, slopes: Floats, assumed: Assumed) -> tuple[Floats, Floats]:
@@ -253,17 +256,19 @@ def _with_seasons(
     return mean + gain @ surprise, covariance - gain @ covariance[:width]
 
 
-def _offset(lessons: Lessons, slopes: Floats) -> Floats:
+def _offset(lessons: Lessons, slopes: Floats) -> tuple[Floats, Floats]:
     """A baseline taken in the sun makes every later night look colder than it is.
 
     Only that is corrected. A beam that looks warmer ever after has lost stiffness.
+    Returns the correction to the causes, and the mean drops that then remain.
     """
     blocks, *total = lessons.level
     left = (total[CAUSES:] - np.array(total[:CAUSES]) @ slopes) / (blocks + 0.5)
     kelvins = np.linspace(0.0, SUN_K, 51)
     offsets = np.c_[kelvins, np.minimum(kelvins, -lessons.reference[1])]
     best = int(((left + offsets @ slopes) ** 2).sum(axis=1).argmin())
-    return offsets[int(np.abs(kelvins - max(kelvins[best] - _CALM_K, 0.0)).argmin())]
+    offset = offsets[int(np.abs(kelvins - max(kelvins[best] - _CALM_K, 0.0)).argmin())]
+    return offset, left + offset @ slopes
 
 
 def _wander(lessons: Lessons, slopes: Floats, scatter: Floats, held: Floats) -> Floats:

@@ -9,6 +9,8 @@ from modeshift.diagnosis.lessons import BLOCK_HOURS, BLOCK_READINGS, CAUSES, Les
 LEAST_STEP_HOURS = BLOCK_HOURS / (BLOCK_READINGS - 1)
 """Readings closer together than this are not learned from, so that a block spans a day."""
 
+_USUAL_SUN_K = 3.0
+
 
 def with_block(
     lessons: Lessons, rows: Floats, habits: Habits, is_a_day: bool, is_frosty: bool = False
@@ -31,14 +33,15 @@ def with_day(
 ) -> Lessons:
     """`block` has a row for each reading: its hour, its causes and its drops, NaN if not seen."""
     hours, rows = block[:, 0], block[:, 1:]
-    scatter = np.sqrt(habits.noise.diagonal())
     if not has_thermometer:
         seen = np.isfinite(rows[:, CAUSES:])
         slopes = habits.slopes[0]
         rows[:, 0] = np.nan_to_num(rows[:, CAUSES:]) @ slopes / (seen @ slopes**2)
     # A mode that was mostly missing is made to follow its law, and so teaches nothing new.
     expected = rows[:, :CAUSES] @ habits.slopes
-    rows = filled(np.c_[rows[:, :CAUSES], rows[:, CAUSES:] - expected], scatter)
+    sun = _USUAL_SUN_K**2 * np.outer(habits.slopes[0], habits.slopes[0])
+    rows[:, CAUSES:] -= expected
+    rows = filled(rows, habits.noise + habits.slow + sun)
     kept, weight = _ordinary(rows, habits)
     rows[:, CAUSES:] += expected
     lessons = lessons.with_scatter(rows[kept], hours[kept], weight, is_frosty)

@@ -106,23 +106,23 @@ def causes_at(temperature_c: float) -> tuple[float, float]:
     return temperature_c, min(temperature_c, 0.0)
 
 
-def filled(rows: Floats, scatter: Floats) -> Floats:
+def filled(rows: Floats, covariance: Floats) -> Floats:
     """`rows` with each missing drop made up from the causes and from the rest of its row.
 
-    A mode that is missing throughout is given no drop at all.
+    `covariance` is of what the causes leave. A mode that is missing throughout is given no drop.
     """
     causes, drops = rows[:, :CAUSES], rows[:, CAUSES:]
     seen = np.isfinite(drops)
-    if seen.all():
-        return rows
-    design = np.c_[np.ones(len(rows)), causes - causes.mean(axis=0)]
-    inverse = np.linalg.pinv(design)
-    weights = seen / scatter**2
-    weights /= weights.sum(axis=1, keepdims=True)
-    known = np.where(seen, drops, 0.0)
-    whole = np.where(seen, drops, (known * weights).sum(axis=1, keepdims=True))
-    for _ in range(12):
-        fitted = design @ (inverse @ whole)
-        shared = ((whole - fitted) * weights).sum(axis=1, keepdims=True)
-        whole = np.where(seen, drops, fitted + shared)
-    return np.c_[causes, whole * seen.any(axis=0)]
+    is_held, whole = seen.any(axis=0), np.where(seen, drops, 0.0)
+    if (gappy := np.flatnonzero((seen != is_held).any(axis=1))).size:
+        design = np.c_[np.ones(len(rows)), causes - causes.mean(axis=0)]
+        inverse = np.linalg.pinv(design)
+        gaps = ~seen[gappy]
+        known = covariance * ~(gaps[:, None] | gaps[..., None])
+        known += gaps[:, None] * np.eye(len(covariance))
+        gains = np.linalg.solve(known, covariance * ~gaps[..., None])
+        for _ in range(12):
+            fitted = design[gappy] @ (inverse @ whole)
+            guessed = fitted + ((whole[gappy] - fitted)[:, None] @ gains)[:, 0]
+            whole[gappy] = np.where(gaps & is_held, guessed, whole[gappy])
+    return np.c_[causes, whole]

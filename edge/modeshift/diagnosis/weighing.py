@@ -180,7 +180,10 @@ def weigh(
         crack_covariance=extra,
     )
     if can_place:
-        pulls[_PLACED] = _place(weighed, patterns, drops, own, factors, is_paired)
+        # A mass at a free end spares no mode, so what weather cannot reach is its own too.
+        beyond = np.maximum(own, drops - coating - warmth_k * effects.drop_per_k / REACH_SIGMAS)
+        guesses = pair_sums(own) if is_paired else own, beyond
+        pulls[_PLACED] = _place(weighed, patterns, drops, guesses, factors, is_paired)
     else:
         costs[_PLACED] = np.inf
         # Uneven laws would explain any change in two modes, and no crack could be set against them.
@@ -249,15 +252,18 @@ def _place(
     weighed: Weighed,
     patterns: Patterns,
     drops: Floats,
-    own: Floats,
+    guesses: tuple[Floats, Floats],
     factors: Floats,
     is_paired: bool,
 ) -> Floats:
-    """Seek each hypothesis's crack or mass, and return its weighted residual."""
+    """Seek each hypothesis's crack or mass, and return its weighted residual.
+
+    `guesses` are of the drops that a crack and a mass would cause by themselves.
+    """
     precisions, cases = weighed.precisions[_PLACED], np.arange(len(_KINDS))
     tables = weighed.tables = np.array([
-        patterns.table(CRACK, pair_sums(own) if is_paired else own, COARSE) * factors[:, None],
-        patterns.table(MASS, own, COARSE),
+        patterns.table(CRACK, guesses[CRACK], COARSE) * factors[:, None],
+        patterns.table(MASS, guesses[MASS], COARSE),
     ])  # fmt: skip
     most = patterns.largest[_KINDS]
     # Only a plain mass may be taken off, or it would be a crack's double beside any common drop.
