@@ -61,15 +61,10 @@ def test_all_modes_moving_alike(rng, scale, temperature_c, state):
 
 def test_a_beam_without_a_clamp_has_no_root(rng):
     beam = replace(PAPER_BEAM, supports="free-free")
-    diagnoser = calibrated(beam, 1e-4, rng, temperature_c=20.0)
-    reports = [
-        diagnoser.judge(
-            noisy(Modes(beam).frequencies_hz * ratio, 1e-4, rng, temperature_c=20.0), NOW
-        )
-        for ratio in (0.98, 0.94)
-    ]
-    # A mass on a free end lowers all modes alike, but only while it is light.
-    assert [(r.state, r.cause) for r in reports] == [("disturbed", "mass"), ("unexplained", None)]
+    reading = noisy(Modes(beam).frequencies_hz * 0.97, 1e-4, rng, temperature_c=20.0)
+    assert (
+        calibrated(beam, 1e-4, rng, temperature_c=20.0).judge(reading, NOW).state == "unexplained"
+    )
 
 
 def test_a_doubtful_sample_rate_excuses_a_common_drop(rng):

@@ -9,8 +9,8 @@ import numpy as np
 from modeshift.adapters.bundles.beam_models import MemberModels
 from modeshift.adapters.bundles.interpreter import Model
 from modeshift.arrays import Floats
+from modeshift.diagnosis.bounds import FITS_AS_WELL
 from modeshift.diagnosis.features import MISFIT, PLACES
-from modeshift.diagnosis.fit import FITS_AS_WELL
 from modeshift_bridge.errors import ModeshiftError
 from modeshift_trainer.cases import Cases
 from modeshift_trainer.variability import USUAL_NOISE, Variability

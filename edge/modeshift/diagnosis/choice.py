@@ -5,9 +5,10 @@ from typing import get_args
 
 from msgspec import Struct
 
+from modeshift.diagnosis.bounds import Fit
 from modeshift.diagnosis.causes import HYPOTHESES, Circumstances, Effect, Name
 from modeshift.diagnosis.evidence import Evidence
-from modeshift.diagnosis.fit import Fit
+from modeshift.diagnosis.fit import Located
 from modeshift.diagnosis.patterns import Patterns
 from modeshift.diagnosis.report import Cause
 from modeshift.diagnosis.weighing import Weighed
@@ -21,6 +22,7 @@ cost and still be named; and how much less it must cost once it should have pass
 _ROOT_ZONE, _ROOT_MISFIT = 0.05, 12.0
 """Nearer a clamp than this, a crack must fit this much better than a loose clamp does."""
 _DIAGONAL_DEG = 2.5  # A crack this near 45 degrees lowers both planes as a loose base would.
+_PAIRED_DOUBT = 60.0  # By how much the scan may overrate the cost of a crack in a round member.
 HARMLESS: tuple[Cause, ...] = get_args(Cause)
 
 
@@ -29,6 +31,8 @@ class Candidate(Struct):
     row: int
     misfit: float
     fit: Fit | None = None
+    """Two cracks, or two masses."""
+    located: Located | None = None
 
 
 def choose(best: dict[Name, Candidate], evidence: Evidence, circumstances: Circumstances) -> Name:
@@ -82,9 +86,26 @@ def is_poor(leader: Candidate, weighed: Weighed, evidence: Evidence) -> bool:
     return is_loose or leader.misfit > DETECTION + evidence.modes
 
 
+def may_be_turned(
+    best: dict[Name, Candidate], leader: Candidate, weighed: Weighed, evidence: Evidence
+) -> bool:
+    """Whether a crack in a round member might win once its angle is fitted.
+
+    Weather that lowers both planes alike, and fits, leaves no sign of an angle.
+    """
+    is_weather = weighed.names[leader.row] in ("temperature", "coating", "frost", "tension")
+    if (
+        is_weather
+        and leader.misfit < 1.5 * evidence.modes
+        and not is_poor(leader, weighed, evidence)
+    ):
+        return False
+    return "crack" in best and best["crack"].cost < leader.cost + _PAIRED_DOUBT
+
+
 def is_weld(crack: Candidate, root: Candidate) -> bool:
     """Whether to call a round member's loose base a crack, which says on which side to look."""
-    has_angle = crack.fit is not None and crack.fit.cracks[0].angle_deg is not None
+    has_angle = crack.located is not None
     is_as_good = crack.misfit < root.misfit + _ROOT_MISFIT and crack.cost < root.cost + 2 * _AS_WELL
     return has_angle and is_as_good
 
@@ -92,10 +113,10 @@ def is_weld(crack: Candidate, root: Candidate) -> bool:
 def is_root(fit: Fit, root_misfit: float, patterns: Patterns) -> bool:
     """Whether a crack is only a loose clamp by another name."""
     crack = fit.cracks[0]
-    is_near = any(abs(crack.position - clamp) < _ROOT_ZONE for clamp in patterns.member.clamps)
+    is_near = any(abs(crack.position - clamp) < _ROOT_ZONE for clamp in patterns.clamps)
     has_direction = crack.angle_deg is not None and abs(crack.angle_deg - 45) > _DIAGONAL_DEG
     height = patterns.member.section_at(crack.position).height / patterns.member.length_mm
     is_no_better = root_misfit < fit.misfit + _ROOT_MISFIT or any(
-        abs(crack.position - clamp) < 1.5 * height for clamp in patterns.member.clamps
+        abs(crack.position - clamp) < 1.5 * height for clamp in patterns.clamps
     )
     return len(fit.cracks) == 1 and is_near and is_no_better and not has_direction

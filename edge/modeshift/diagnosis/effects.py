@@ -111,6 +111,7 @@ class Effects:
         needs = {"tension": signatures.tension, "sensor": signatures.sensor, "root": clamp}
         self.is_possible = np.array([needs.get(name, ones).any() for name in NAMES])
         self._tension = signatures.tension[0]
+        self.may_hold_tension = bool(self._tension.any())
         shapes = [ones, warmth, signatures.tension[0]]
         lowering_all = [shape for shape in shapes if (shape[held] > 0).all()]
         self._backgrounds = np.array(lowering_all).clip(1e-9)

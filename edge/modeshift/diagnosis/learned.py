@@ -11,7 +11,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from modeshift.arrays import MODES, Floats, Indices
-from modeshift.diagnosis.fit import FittedCrack
+from modeshift.diagnosis.bounds import FittedCrack
 from modeshift.diagnosis.patterns import CRACK, Patterns
 from modeshift.physics.grid import GRID, along
 from modeshift.physics.learned import Learned, Runs
@@ -36,23 +36,26 @@ class RunPatterns(Patterns):
             MODES, math.hypot(runs.error / _ERROR_PER_MISFIT, _OF_MISMATCH * mountings[0].misfit)
         )
         # The runs hold the effects of the supports and of axial motion already.
+        self.clamps = []
         self.give = self.drop_per_give = 0.0
         self.axial_ratios = np.full((MODES, 1), 1e6)
         self.doubts = np.zeros((len(GRID), 1, MODES))
+        self.is_two_sided = np.zeros(0, dtype=bool)
         self._terms = np.ascontiguousarray(along(np.array(runs.terms), GRID).transpose(1, 2, 0))
 
     def table(self, kind: int, drops: Floats, step: int = 1) -> Floats:
         return self._at_size(self._terms[..., ::step], drops) * (kind == CRACK)
 
+    def tables(self, drops: Floats, step: int) -> Floats:
+        cracks = self.table(CRACK, drops[CRACK], step)
+        return np.array([cracks, np.zeros_like(cracks)])
+
     def near(self, kinds: Indices, drops: Floats, nodes: Indices) -> Floats:
         terms = self._terms[..., nodes].swapaxes(1, 2)
         return self._at_size(terms, drops) * (kinds == CRACK)[:, None, None]
 
-    def axial_factors(self, position: float, compliance: float, drops: Floats) -> Floats:
-        return np.ones(MODES)
-
-    def side_factor(self, position: float, compliance: float) -> float:
-        return 0.0
+    def couplings(self, position: float, compliance: float, drops: Floats) -> tuple[Floats, float]:
+        return np.ones(MODES), 0.0
 
     def _at_size(self, terms: Floats, drops: Floats) -> Floats:
         """(..., MODES, nodes) at each node for the size that would cause `drops` from there."""

@@ -9,9 +9,9 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from modeshift.arrays import MODES
+from modeshift.diagnosis.bounds import FittedCrack
 from modeshift.diagnosis.evidence import MODES_TO_PLACE, Evidence, Reference
 from modeshift.diagnosis.features import Sight
-from modeshift.diagnosis.fit import FittedCrack
 from modeshift.diagnosis.learned import published
 from modeshift.diagnosis.logic import within
 from modeshift.diagnosis.patterns import patterns_of

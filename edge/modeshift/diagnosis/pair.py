@@ -5,12 +5,13 @@ import math
 import numpy as np
 
 from modeshift.arrays import Floats
+from modeshift.diagnosis.bounds import INSIDE_95, Fit, FittedCrack
 from modeshift.diagnosis.causes import FIRST
 from modeshift.diagnosis.evidence import Evidence
-from modeshift.diagnosis.fit import INSIDE_95, Fit, FittedCrack
-from modeshift.diagnosis.patterns import CRACK, Patterns
+from modeshift.diagnosis.patterns import CRACK, Patterns, pair_sums
+from modeshift.diagnosis.placing import COARSE, placing_price
 from modeshift.diagnosis.tolerances import SIDE_FACTOR
-from modeshift.diagnosis.weighing import COARSE, Weighed, pair_sums, placing_price
+from modeshift.diagnosis.weighing import Weighed
 from modeshift.physics.grid import GRID
 
 _PRICE = 16.0
@@ -30,11 +31,11 @@ def fit_pair(weighed: Weighed, kind: int, evidence: Evidence, patterns: Patterns
 
     Masses are returned as cracks, with the mass in place of the compliance.
     """
-    assert weighed.tables is not None
+    assert weighed.placed is not None
     row = FIRST["crack" if kind == CRACK else "mass"] + 1
     drops, seen = evidence.shifts.drops, evidence.shifts.seen
     whiten = np.linalg.inv(np.linalg.cholesky(weighed.covariances[row])).T
-    table = weighed.tables[kind, :, ::_STRIDE]
+    table = weighed.placed.tables[kind, :, ::_STRIDE]
     points = _starts(whiten.T @ table, drops @ whiten, patterns.largest[kind])
     if not len(points):
         return None

@@ -25,6 +25,7 @@ HEAVIEST = 0.25
 """The largest added mass that is considered, over the member's own."""
 
 _OWN = np.eye(MODES, BENDING_MODES + 1, dtype=bool)
+_OTHER_PLANE = np.roll(np.arange(2 * MODES), MODES)
 _DOUBT_STEP = 0.3
 _SOFTER = 0.002
 
@@ -37,7 +38,7 @@ class Patterns:
 
     def __init__(self, member: Member, mountings: tuple[FittedMounting, ...]) -> None:
         self.member, self._mountings = member, mountings
-        self.planes = len(mountings)
+        self.planes, self.clamps = len(mountings), member.clamps
         self.cells = cells = cells_of(member)
         self._local = [along(cells.bending_compliance[plane], GRID) for plane in range(self.planes)]
         self._modes = [Modes(member, plane, m.mounting) for plane, m in enumerate(mountings)]
@@ -82,6 +83,10 @@ class Patterns:
         tables = self._weights(drops) @ self._shares[kind, :, :, ::step]
         return tables.reshape(len(drops), -1)
 
+    def tables(self, drops: Floats, step: int) -> Floats:
+        """The `table` of each kind, for (2, modes) drops."""
+        return (self._weights(drops) @ self._shares[..., ::step]).reshape(*drops.shape, -1)
+
     def near(self, kinds: Indices, drops: Floats, nodes: Indices) -> Floats:
         """The same as (cases, modes, nodes), for (cases, nodes) nodes and (cases, modes) drops."""
         shares = self._shares[kinds[:, None], :, :, nodes].transpose(0, 2, 3, 1)
@@ -109,20 +114,20 @@ class Patterns:
             parts.append((0.5 - own) * (aa * b + bb * a - 2 * ab * c) / (a * b - c * c))
         return np.concatenate(parts, axis=1)
 
-    def axial_factors(self, position: float, compliance: float, drops: Floats) -> Floats:
-        """How the member's resistance to stretching alters a one-sided crack's effect."""
-        coupling, axial, _ = crack_spring(self.member, position).companions(compliance)
+    def couplings(self, position: float, compliance: float, drops: Floats) -> tuple[Floats, float]:
+        """How the member's resistance to stretching alters a one-sided crack's effect on each mode.
+
+        Also the crack's compliance at right angles to itself, over its own.
+        """
+        spring = crack_spring(self.member, position)
+        coupling, axial, across = map(float, spring.companions(compliance))
         ratios = self.axial_ratios[:, :AXIAL_MODES] * (1 - 2 * drops[:, None])
         node = round(position * (len(GRID) - 1))
         dynamic = ratios / _nonzero(ratios - 1) @ self.axial.shares[node] ** 2
         resistance = (self.axial.static[node // 10, node // 10] + dynamic) * self._local[MAIN][node]
-        return (1 - coupling**2 / compliance * resistance / (1 + axial * resistance)).clip(0.2, 3.0)
-
-    def side_factor(self, position: float, compliance: float) -> float:
-        """A crack's compliance at right angles to itself, over its own."""
-        spring = crack_spring(self.member, position)
+        factors = 1 - coupling**2 / compliance * resistance / (1 + axial * resistance)
         stiffer = spring.section.inertia(SIDE) / spring.section.inertia(MAIN)
-        return float(spring.companions(compliance)[2]) / compliance * stiffer
+        return factors.clip(0.2, 3.0), across / compliance * stiffer
 
     @cached_property
     def shears(self) -> Floats:
@@ -164,6 +169,11 @@ class Patterns:
         own = np.minimum(drops, 0.45).reshape(*drops.shape[:-1], self.planes, MODES, 1)
         measured = self._own_squares * (1 - 2 * own)
         return np.where(_OWN, 0.5 - own, own * measured / (self._all_squares - measured + 1e-9))
+
+
+def pair_sums(drops: Floats) -> Floats:
+    """Each of the (..., 2 * MODES) drops, plus that of the same mode in the other plane."""
+    return drops + drops[..., _OTHER_PLANE]
 
 
 def _nonzero(values: Floats) -> Floats:

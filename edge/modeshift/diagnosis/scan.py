@@ -4,8 +4,14 @@ import numpy as np
 from msgspec import Struct
 
 from modeshift.arrays import Floats, Indices
+from modeshift.physics.grid import CELLS
 
 AROUND = np.array([-1, 0, 1])
+
+_PARABOLA = np.array([[0.0, 1.0, 0.0], [-0.5, 0.0, 0.5], [0.5, -1.0, 0.5]])
+_POWERS = np.arange(3)
+_AT_STEP = np.hstack([_PARABOLA, np.diag([1.0, 2.0], 1) @ _PARABOLA])
+"""Turns the powers of a step into the weights of three nodes in the value, and in the slope."""
 
 
 class Profile(Struct, frozen=True):
@@ -55,6 +61,11 @@ class Points(Struct, frozen=True):
     """Of the pattern, per node."""
 
 
+def inner_nodes(nodes: Floats | Indices) -> Indices:
+    """The nearest that have a neighbour on each side."""
+    return np.minimum(np.maximum(nodes + 0.5, 1), CELLS - 1).astype(np.intp)
+
+
 def polished(
     near: Floats,
     middles: Indices,
@@ -65,19 +76,20 @@ def polished(
     most: Floats | float,
 ) -> Points:
     """One Gauss-Newton step from `offsets`, along the parabola through (cases, modes, 3) `near`."""
-    before, at, after = near[..., 0], near[..., 1], near[..., 2]
-    slope, bend = (after - before) / 2, after + before - 2 * at
-    step = offsets[:, None]
-    columns = np.stack([at + step * (slope + step / 2 * bend), slope + step * bend], axis=1)
-    weighted = columns @ precisions
-    (a, b), (_, c) = (weighted @ columns.swapaxes(1, 2)).transpose(1, 2, 0)
-    first, second = (weighted @ drops).T
-    step = (offsets + (a * second - b * first) / (c * first - b * second + 1e-30)).clip(-1, 1)[
-        :, None
-    ]
-    patterns = at + step * (slope + step / 2 * bend)
-    weighted = (patterns[:, None] @ precisions)[:, 0]
-    pulls, stiffnesses = weighted @ drops, (weighted * patterns).sum(axis=1) + 1e-12
-    sizes = np.minimum(np.maximum(pulls / stiffnesses, least), most)
-    misfits = precisions @ drops @ drops + sizes * (sizes * stiffnesses - 2 * pulls)
-    return Points(middles + step[:, 0], sizes, misfits, patterns, slope + step * bend)
+    rows = near.swapaxes(1, 2)
+
+    def at(steps: Floats) -> tuple[Floats, Floats, Floats]:
+        """The pattern and its slope, and their weighted products with the drops and each other."""
+        columns = (steps[:, None] ** _POWERS @ _AT_STEP).reshape(-1, 2, 3) @ rows
+        weighted = columns @ precisions
+        return columns, (weighted @ drops).T, (weighted @ columns.swapaxes(1, 2)).reshape(-1, 4).T
+
+    _, pulls, products = at(offsets)
+    (first, second), (a, b, _, c) = pulls, products
+    steps = offsets + (a * second - b * first) / (c * first - b * second + 1e-30)
+    steps = np.minimum(np.maximum(steps, -1.0), 1.0)
+    columns, pulls, products = at(steps)
+    pull, stiffness = pulls[0], products[0] + 1e-12
+    sizes = np.minimum(np.maximum(pull / stiffness, least), most)
+    misfits = precisions @ drops @ drops + sizes * (sizes * stiffness - 2 * pull)
+    return Points(middles + steps, sizes, misfits, columns[:, 0], columns[:, 1])

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from modeshift.arrays import MODES, Flags, Floats
+from modeshift.diagnosis.bounds import FittedCrack
 from modeshift.diagnosis.choice import DETECTION
 from modeshift.diagnosis.evidence import Evidence, Reference, Shifts
-from modeshift.diagnosis.fit import FittedCrack
 from modeshift.diagnosis.growth import Sighting
 from modeshift.diagnosis.report import Crack, DamageClass, Size
 from modeshift.diagnosis.signatures import STATIONS

@@ -21,6 +21,7 @@ _OF_STRAIN = 0.6  # So has one whose tension is far from that of its baseline.
 _OF_ROUND = 0.02  # A crack in a round member also twists it.
 _OF_SIDE, _SIDE_FACTOR_DOUBT = 0.08, 0.2  # Bent sideways, a cracked bar shears and twists.
 _DETUNING = 0.05  # Doubt about the gap between the squares of a bending and an axial mode.
+_PASSING = np.array([[1.0, -1.0], [-1.0, 1.0]])[:, None, :, None]
 
 
 def shape_variances(patterns: Patterns, own: Floats, largest: float, strain: float = 0.0) -> Floats:
@@ -57,7 +58,6 @@ def crack_covariance(
     )
 
 
-def pair_covariance(swings: Floats) -> Floats:
-    """Of drop that passes from one plane to the other: (MODES,) `swings`, each by itself."""
-    block = np.diag(swings**2)
-    return np.block([[block, -block], [-block, block]])
+def between_planes(covariance: Floats) -> Floats:
+    """Of all modes, from the (MODES, MODES) one of drop that passes from one plane to the other."""
+    return (_PASSING * covariance[:, None]).reshape(2 * MODES, -1)

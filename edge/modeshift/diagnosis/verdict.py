@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from modeshift.arrays import MODES, Floats
+from modeshift.diagnosis.bounds import FITS_AS_WELL, Fit, FittedCrack, bounded
 from modeshift.diagnosis.causes import FIRST, HYPOTHESES, Circumstances, Effect, Name
 from modeshift.diagnosis.choice import (
     DETECTION,
@@ -18,10 +19,11 @@ from modeshift.diagnosis.choice import (
     is_poor,
     is_root,
     is_weld,
+    may_be_turned,
 )
 from modeshift.diagnosis.effects import Effects
 from modeshift.diagnosis.evidence import MODES_TO_PLACE, Evidence, Reference
-from modeshift.diagnosis.fit import FITS_AS_WELL, Fit, FittedCrack, fit_crack
+from modeshift.diagnosis.fit import locate_crack
 from modeshift.diagnosis.logic import within
 from modeshift.diagnosis.pair import fit_pair
 from modeshift.diagnosis.patterns import CRACK, MASS, Patterns, patterns_of
@@ -30,7 +32,6 @@ from modeshift.diagnosis.weighing import Weighed, weigh
 from modeshift.physics.grid import CELLS
 
 _MODES_FOR_MORE = 6  # To find a second change, or to set a mode aside.
-_PAIRED_DOUBT = 60.0  # By how much the scan may overrate the cost of a crack in a round member.
 _WILD_PRICE = 12.0
 
 
@@ -99,17 +100,14 @@ class Judge:
         patterns = patterns_of(reference.member, reference.mountings)
         weighed = weigh(evidence, self._effects, patterns, self._gaps, circumstances, can_place)
         best: dict[Name, Candidate] = {}
-        for row, (name, cost) in enumerate(zip(weighed.names, weighed.costs.tolist(), strict=True)):
+        for row, (name, cost) in enumerate(zip(weighed.names, weighed.costs, strict=True)):
             if cost < (best[name].cost if name in best else math.inf):
                 best[name] = Candidate(cost, row, weighed.misfits.item(row))
         leader = min(best.values(), key=lambda candidate: candidate.cost)
         may_try_more &= can_place and evidence.modes >= _MODES_FOR_MORE
         may_try_more = may_try_more and is_poor(leader, weighed, evidence)
-        if (
-            patterns.is_round
-            and "crack" in best
-            and best["crack"].cost < leader.cost + _PAIRED_DOUBT
-        ):
+        is_paired = patterns.is_round and evidence.shifts.has_both_planes
+        if is_paired and may_be_turned(best, leader, weighed, evidence):
             best["crack"] = self._turned_crack(weighed, evidence, patterns)
         wild, misfit_without = _wild_mode(weighed, evidence) if may_try_more else (None, 0.0)
         # A second change costs more than a wild mode, so it can win only by fitting better.
@@ -132,16 +130,16 @@ class Judge:
 
     def _turned_crack(self, weighed: Weighed, evidence: Evidence, patterns: Patterns) -> Candidate:
         """The scan could not tell whether the planes share the drop as a crack at an angle does."""
-        rows = sorted(range(FIRST["crack"], FIRST["mass"]), key=weighed.costs.item)
+        rows = sorted(range(FIRST["crack"], FIRST["mass"]), key=weighed.costs.__getitem__)
         if evidence.shifts.temperature_c is None:
             # Cold can cancel what a weld crack takes from both planes, and so move it up the pole.
             rows = [row for row in rows if Effect.WARMTH in HYPOTHESES[row].effects]
-        fits = [(fit_crack(weighed, rows[0], evidence, patterns, self._gaps), rows[0])]
+        found = locate_crack(weighed, rows[0], evidence, patterns, self._gaps)
         rough = next(row for row in rows if Effect.ROUGH in HYPOTHESES[row].effects)
-        if rough != rows[0] and fits[0][0].misfit > DETECTION + evidence.modes:
-            fits.append((fit_crack(weighed, rough, evidence, patterns, self._gaps), rough))
-        fit, row = min(fits, key=lambda each: each[0].cost)
-        return Candidate(fit.cost, row, fit.misfit, fit)
+        if rough != rows[0] and found.misfit > DETECTION + evidence.modes:
+            other = locate_crack(weighed, rough, evidence, patterns, self._gaps)
+            found = other if other.cost < found.cost else found
+        return Candidate(found.cost, found.row, found.misfit, located=found)
 
     def _add_pairs(
         self, best: dict[Name, Candidate], weighed: Weighed, evidence: Evidence, patterns: Patterns
@@ -175,7 +173,12 @@ class Judge:
         cracks: list[FittedCrack] = []
         own, misfit = np.zeros(len(shifts.drops)), float(weighed.misfits[chosen.row])
         if name == "crack":
-            fit = chosen.fit or fit_crack(weighed, chosen.row, evidence, patterns, self._gaps)
+            fit = chosen.fit or bounded(
+                chosen.located or locate_crack(weighed, chosen.row, evidence, patterns, self._gaps),
+                weighed,
+                evidence,
+                patterns,
+            )
             if "root" in best and is_root(fit, weighed.misfits[best["root"].row], patterns):
                 name, chosen = "root", best["root"]
                 misfit = float(weighed.misfits[chosen.row])
@@ -201,9 +204,7 @@ class Judge:
             state = "healthy"
         elif name == "temperature" and shifts.temperature_c is None:
             state = "uniform_shift"
-        is_loose = name == "root" or (
-            cracks and effects - {Effect.ROUGH} and patterns.member.clamps
-        )
+        is_loose = name == "root" or (cracks and effects - {Effect.ROUGH} and patterns.clamps)
         is_loose = is_loose and (name == "root" or common > 3 * weights.sum() ** -0.5)
         return Verdict(
             state=state,
@@ -229,9 +230,7 @@ def _with_rivals(fit: Fit, row: int, weighed: Weighed) -> list[FittedCrack]:
         return fit.cracks
     crack, rows = fit.cracks[0], slice(FIRST["crack"], FIRST["mass"])
     (low, high), others = crack.interval, list(crack.others)
-    for cost, node in zip(
-        weighed.costs[rows].tolist(), weighed.placed.nodes.tolist(), strict=False
-    ):
+    for cost, node in zip(weighed.costs[rows], weighed.placed.points.nodes.tolist(), strict=False):
         place = node / CELLS
         if cost < weighed.costs[row] + FITS_AS_WELL / 2 and not low <= place <= high:
             if low - 0.02 < place < high + 0.02:
@@ -248,21 +247,22 @@ def _masses(
     unit = patterns.cells.unit_g / patterns.mass_g
     if fit := candidate.fit:
         return [(mass.position, mass.compliance * unit) for mass in fit.cracks], fit.drops
-    points, case = weighed.placed, candidate.row - FIRST["crack"]
-    assert points is not None
+    assert weighed.placed is not None
+    points, case = weighed.placed.points, candidate.row - FIRST["crack"]
     size = points.sizes.item(case)
     return [(points.nodes.item(case) / CELLS, size * unit)], size * points.patterns[case]
 
 
 def _wild_mode(weighed: Weighed, evidence: Evidence) -> tuple[int | None, float]:
     """The mode without which a crack, a mass or the weather fits best, if any, and that misfit."""
-    assert weighed.tables is not None
+    assert weighed.placed is not None
+    tables = weighed.placed.tables
     drops, rows = evidence.shifts.drops, [FIRST["crack"] + 1, FIRST["mass"] + 1]
     precisions = weighed.precisions[rows]
-    weighted, pulls = precisions @ weighed.tables, (precisions @ drops)[..., None]
+    weighted, pulls = precisions @ tables, (precisions @ drops)[..., None]
     own = precisions.diagonal(axis1=1, axis2=2)[..., None]
     # Leaving a mode out is the same as letting it take any value.
-    stiffnesses = (weighted * weighed.tables).sum(axis=1, keepdims=True) - weighted**2 / own
+    stiffnesses = (weighted * tables).sum(axis=1, keepdims=True) - weighted**2 / own
     fits = np.maximum((drops @ weighted)[:, None] - weighted * pulls / own, 0.0)
     gains = (fits**2 / (stiffnesses + 1e-6)).max(axis=2, keepdims=True) + pulls**2 / own
     misfits = ((drops @ pulls)[:, None] - gains).min(axis=0)[:, 0]
