@@ -88,6 +88,8 @@ class FrameDecoder:
     def feed(self, data: bytes) -> list[Frame | bytes]:
         """The frames that `data` completes, and the bytes between them, in order."""
         data = self._held + data
+        if SYNC[0] not in data:  # One byte is found far more quickly than two.
+            return [data] if data else []
         found: list[Frame | bytes] = []
         used = search_from = 0
         while (start := data.find(SYNC, search_from)) >= 0:

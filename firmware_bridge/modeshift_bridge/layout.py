@@ -2,12 +2,10 @@
 
 import math
 import re
+import struct
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import chain
-from types import GenericAlias
 
 import msgspec
 import numpy as np
@@ -35,6 +33,8 @@ _DECIMAL_COMMAS = re.compile(
     rb"\s*(?=.*\d,\d)(?:[-+]?\d+(?:,\d+)?(?:[eE][-+]?\d+)?(?:[;\s]+|$)){2,}"
 )
 _MESSAGE = re.compile(rb"\s*#.*|(?=.*[A-Za-z]{4})\D*")
+_IN_NUMBERS = b"0123456789+-.eE \t\r"
+_JSON_NUMBERS = msgspec.json.Decoder(list[float])
 _LARGEST = 1e20  # This holds a time in nanoseconds, and fits a float32.
 
 
@@ -52,13 +52,10 @@ class Layout:
     def read(self, lines: list[bytes]) -> NDArray[np.float64]:
         """(lines, values), NaN for a value that is no number and for a line that does not fit."""
         width = len(self.names) + 2 * self.is_stamped
-        # As JSON, numbers parse three times as fast as by NumPy's or Python's own means, which
-        # decides how many sensors a Pi can read. One odd line sends its batch the slow way.
         try:
             rows = lines if self.is_csv else map(b",".join, self._fields(lines))
-            numbers = _json_rows(width).decode(b"[[%b]]" % b"],[".join(rows))
-            table = np.fromiter(chain.from_iterable(numbers), float).reshape(len(lines), width)
-        except (ValueError, msgspec.DecodeError):
+            table = _table(b"\n".join(rows), len(lines), width)
+        except (ValueError, msgspec.DecodeError):  # One odd line sends its batch the slow way.
             table = np.array([_row(fields, width) for fields in self._fields(lines)])
         table[~(np.abs(table) < _LARGEST)] = np.nan
         if self.is_stamped:
@@ -76,9 +73,17 @@ class Layout:
         return map(bytes.split, text.translate(_SEPARATORS).split(b"\n"))
 
 
-@lru_cache(maxsize=16)
-def _json_rows(width: int) -> msgspec.json.Decoder[list[tuple[float, ...]]]:
-    return msgspec.json.Decoder(GenericAlias(list, GenericAlias(tuple, (float,) * width)))
+def _table(text: bytes, height: int, width: int) -> NDArray[np.float64]:
+    """Lines of plain numbers and commas. Raises ValueError or DecodeError for anything else.
+
+    As JSON, numbers parse several times as fast as by NumPy's or Python's own means, which decides
+    how many sensors a Pi can read.
+    """
+    if text.translate(None, _IN_NUMBERS) + b"\n" != (b"," * (width - 1) + b"\n") * height:
+        raise ValueError("the lines are not all of this width")
+    numbers = _JSON_NUMBERS.decode(b"[%b]" % text.replace(b"\n", b","))
+    packed = bytearray(struct.Struct(f"{len(numbers)}d").pack(*numbers))
+    return np.frombuffer(packed).reshape(height, width)
 
 
 def _row(fields: list[bytes], width: int) -> list[float]:

@@ -16,8 +16,9 @@ class LineSplitter:
     def feed(self, data: bytes) -> list[bytes]:
         """The lines that `data` completes, without endings and without the empty ones."""
         # With empty lines dropped, CR LF reads the same whether or not a read parts the two.
-        lines = (self._held + data).replace(b"\r", b"\n").split(b"\n")
-        self._held = lines.pop()
+        data = self._held + data
+        lines = data.splitlines()
+        self._held = lines.pop() if data and data[-1] not in b"\r\n" else b""
         if self._skipping and lines:
             self._skipping = False
             del lines[0]

@@ -38,7 +38,8 @@ class TextDecoder:
         """Add the samples in `lines` to `found`. Returns the lines of any new layout."""
         run = self._run
         table = run.layout.read(lines) if run else np.full((len(lines), 1), np.nan)
-        misfits = np.flatnonzero(np.isnan(table).all(axis=1)).tolist()
+        is_nan = np.isnan(table)
+        misfits = np.flatnonzero(is_nan.all(axis=1)).tolist() if is_nan.any() else []
         is_sample = np.ones(len(lines), bool)
         rest: list[bytes] = []
         previous = -1
@@ -58,7 +59,7 @@ class TextDecoder:
         if rest or previous != len(lines) - 1:
             self._rival = None
         if run:
-            found += run.samples(table[is_sample])
+            found += run.samples(table.compress(is_sample, axis=0))
         return rest
 
 
@@ -95,7 +96,7 @@ class _Run:
             slots = self._counted(table[is_whole, counter])
         if not slots.size:
             return []
-        table, restart, self._restart = table[is_whole], self._restart, False
+        table, restart, self._restart = table.compress(is_whole, axis=0), self._restart, False
         celsius = None
         if temperature is not None:
             celsius = self._labels[temperature].celsius(float(table[-1, temperature]))
