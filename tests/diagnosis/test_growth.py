@@ -182,11 +182,11 @@ def test_any_sizes_at_any_times_give_ordered_days_and_a_track_that_json_holds(ru
 
 def test_a_crack_that_the_fit_moves_about_beside_a_weld_does_not_grow():
     beam, tracks = site(POLE), []
-    compliance = course_at(beam, 15.0).spring.compliance(70.0)
+    compliance = course_at(beam, 100.0).spring.compliance(70.0)
     for day in range(40):
-        at_mm = 0.0 if day >= 20 else 15.0
+        at_mm = 0.0 if day >= 20 else 100.0
         arc_mm = float(course_at(beam, at_mm).spring.size_mm(compliance))
-        crack = Crack(at_mm, (0, 60), [], 0.006, None, None, arc_mm, (0.9 * arc_mm, 1.1 * arc_mm))
+        crack = Crack(at_mm, (0, 160), [], 0.006, None, None, arc_mm, (0.9 * arc_mm, 1.1 * arc_mm))
         seen = [growth.Sighting(crack, arc_mm, 0.5)]
         tracks, (crack,) = growth.follow(tracks, seen, day, NOW + timedelta(days=day), beam)
         assert not (crack.growth and crack.growth.arc_mm_per_day)

@@ -105,6 +105,14 @@ def test_a_wild_mode_is_set_aside_and_named(rng):
     assert "Mode 5 disagrees" in score.report.explanation
 
 
+def test_a_crack_at_a_weld_is_not_made_out_shorter_than_it_is(rng):
+    for case in member_cases("pole-base"):
+        score = scored(case, rng, 2, 3e-5)
+        assert score.report.cracks[0].arc_mm == pytest.approx(score.truth["arc_mm"], rel=0.15)
+        low_mm, high_mm = score.report.cracks[0].arc_interval_mm
+        assert low_mm < score.truth["arc_mm"] < 1.02 * high_mm
+
+
 @pytest.mark.parametrize("shift", [0.001, 0.002, 0.003])
 def test_cold_that_cancels_its_common_drop_does_not_move_a_weld_crack_up_the_pole(rng, shift):
     case = max(member_cases("pole-base"), key=lambda case: case.truth["arc_mm"])

@@ -253,3 +253,11 @@ def test_any_run_of_readings_gives_valid_reports_and_a_memory_that_can_be_stored
             bench.monitor.acknowledge()
         memory = msgspec.json.decode(msgspec.json.encode(bench.monitor.memory()), type=Memory)
         bench.monitor = Monitor(bench.diagnoser, None, memory)
+
+
+def test_a_wild_value_is_not_confirmed_by_readings_that_lack_its_mode(bench):
+    wild, lacking = INTACT_HZ.copy(), INTACT_HZ.copy()
+    wild[0, 4], lacking[0, 4] = 0.99 * wild[0, 4], np.nan
+    reports = bench.feed(wild) + bench.feed(lacking, 3)
+    assert [report.state for report in reports[1:]] == ["healthy"] * 3
+    assert not reports[-1].alarm

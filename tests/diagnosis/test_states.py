@@ -116,3 +116,13 @@ def test_any_shifts_give_a_valid_report(supports, shifts, size):
     for crack in json.loads(encoded)["cracks"]:
         low, high = crack["position_interval_mm"]
         assert 0 <= low <= crack["position_mm"] <= high <= 1000
+
+
+def test_without_a_thermometer_an_uneven_fall_is_never_called_frost(rng):
+    diagnoser = calibrated(PAPER_BEAM, 1e-4, rng)
+    for _ in range(20):
+        ratios = 1 - 0.005 * rng.normal(1, 0.15, 8)
+        assert (
+            diagnoser.judge(noisy(Modes(PAPER_BEAM).frequencies_hz * ratios, 1e-4, rng), NOW).cause
+            != "frost"
+        )

@@ -11,6 +11,7 @@ import modeshift
 from modeshift.adapters.bundles.beam_models import KIND, SHIPPED
 from modeshift_bridge.simulator import frequency_line
 from modeshift_bridge.vibration import tap
+from modeshift_trainer.learned.table import read_runs
 from tests.support.bracket import (
     CONFIG,
     INTACT,
@@ -185,3 +186,12 @@ def test_a_table_that_cannot_be_learned_from_is_refused(tmp_path, lines, cause):
     (line,) = result.stderr.splitlines()
     assert cause in line
     assert not (tmp_path / "state").exists()
+
+
+@pytest.mark.parametrize("names", ["position,depth", "position_mm,depth_mm"])
+def test_runs_may_have_their_units_in_a_row_below_the_names(tmp_path, names):
+    modes = ",".join(f"f{mode}" for mode in range(1, 9))
+    path = tmp_path / "runs.csv"
+    path.write_text("\n".join([f"{names},{modes}", "mm,mm" + ",Hz" * 8, INTACT, *RUNS]))
+    beam = modeshift.Beam(name="b", model="learned", length_mm=1000, material="steel")
+    assert len(read_runs(path, beam).positions) == len(RUNS)

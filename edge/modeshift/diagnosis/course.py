@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from modeshift.arrays import Floats
 from modeshift.beam import Beam, Limits
 from modeshift.physics import fracture
-from modeshift.physics.compliance import CrackSpring, crack_spring
+from modeshift.physics.compliance import CrackSpring, sizing_spring
 
 Basis = Literal["configured", "toughness", "range", "default"]
 """What set a critical size. With `range`, the formulas end before the toughness is reached."""
@@ -55,7 +55,7 @@ class Course(Struct, frozen=True, eq=False):
 
 @lru_cache(maxsize=32)
 def course_at(beam: Beam, position_mm: float) -> Course:
-    return _course(crack_spring(beam.member, position_mm / beam.member.length_mm), beam.limits)
+    return _course(sizing_spring(beam.member, position_mm / beam.member.length_mm), beam.limits)
 
 
 @lru_cache(maxsize=16)

@@ -63,7 +63,8 @@ class Pool:
         self.readings = min(self.readings + 1, MOST_READINGS)
         forgetting = 1 + 2 / MOST_READINGS * (self.readings == MOST_READINGS)
         self._unseen_for = (self._unseen_for + 1) * ~shifts.seen
-        seen = self._unseen_for < SETTLED_READINGS
+        # Until the pool has settled, a mode that goes missing may have been one wild value.
+        seen = self._unseen_for < (SETTLED_READINGS if self.readings > SETTLED_READINGS else 1)
         before = self._noise * forgetting + drift + np.diag(~seen)
         gain = np.linalg.solve(before + shifts.noise, before).T
         self.drops = self.drops + gain @ ((shifts.drops - self.drops) * shifts.seen)

@@ -12,7 +12,12 @@ from modeshift.diagnosis.growth import Sighting
 from modeshift.diagnosis.report import Crack, DamageClass, Size
 from modeshift.diagnosis.signatures import STATIONS
 from modeshift.diagnosis.tolerances import SIDE_FACTOR
-from modeshift.physics.compliance import crack_spring, severity_of
+from modeshift.physics.compliance import (
+    crack_spring,
+    diameters_from_base,
+    severity_of,
+    sizing_spring,
+)
 from modeshift.physics.member import Member
 
 _COMPLIANCE_ERROR, _ARC_COMPLIANCE_ERROR = 0.08, 0.3
@@ -24,23 +29,23 @@ _MOST_OF_THE_LENGTH = 0.8
 
 
 def described(fitted: FittedCrack, member: Member) -> Crack:
-    spring, compliance = crack_spring(member, fitted.position), fitted.compliance
+    spring, compliance = sizing_spring(member, fitted.position), fitted.compliance
     doubt = (_ARC_COMPLIANCE_ERROR if spring.is_arc else _COMPLIANCE_ERROR) * compliance
     low, high = (math.hypot(end - compliance, doubt) for end in fitted.compliance_interval)
-    most = (compliance + high) * (
-        _UNKNOWN_ANGLE if spring.is_arc and fitted.angle_deg is None else 1
-    )
-    sizes_mm = spring.size_mm([compliance, max(compliance - low, 0.0), most])
-    size_mm, *bounds_mm = sizes_mm.round(1 if spring.is_arc else 3).tolist()
-    interval_mm = (bounds_mm[0], bounds_mm[1])
-    has_depth = not spring.is_arc and 0 < size_mm <= spring.known_to_mm
-
-    lost = float(np.interp(size_mm, spring.sizes_mm, spring.lost_areas))
-
+    least, most = max(compliance - low, 0.0), compliance + high
+    if spring.is_arc and fitted.angle_deg is None:
+        most *= _UNKNOWN_ANGLE
+    sizes_mm = spring.size_mm([compliance, least, most])
     nearest, farthest = fitted.interval
-    # Within a diameter of its base a tube is a shell and no beam, and the weld is the likely place.
-    if spring.is_arc and 0 in member.clamps and nearest * member.length_mm < spring.section.height:
+    if diameters_from_base(member, nearest) < 1:
+        # There a tube is a shell and no beam, and the weld is the likely place.
         nearest = 0.0
+        sizes_mm[1] = crack_spring(member, max(fitted.position, farthest / 2)).size_mm(least)
+        sizes_mm[2] = max(sizes_mm[2], crack_spring(member, 0.0).size_mm(most))
+    size_mm, *bounds_mm = sizes_mm.round(1 if spring.is_arc else 3).tolist()
+    interval_mm = (min(bounds_mm[0], size_mm), bounds_mm[1])
+    has_depth = not spring.is_arc and 0 < size_mm <= spring.known_to_mm
+    lost = float(np.interp(size_mm, spring.sizes_mm, spring.lost_areas))
 
     def mm(position: float) -> float:
         return round(float(position) * member.length_mm, 2)
@@ -75,7 +80,7 @@ def sighting(
     compliance = max(fitted.compliance + float(gains @ (newest.drops - pooled.drops)), 0.0)
     sigma = math.sqrt(gains @ newest.noise @ gains)
     bounds = [compliance, max(compliance - sigma, 0.0), compliance + sigma]
-    size_mm, low_mm, high_mm = crack_spring(member, fitted.position).size_mm(bounds).tolist()
+    size_mm, low_mm, high_mm = sizing_spring(member, fitted.position).size_mm(bounds).tolist()
     slow = math.sqrt(max(float(gains @ (evidence.covariance - pooled.noise) @ gains), 0.0))
     sigma_mm = (high_mm - low_mm) / 2
     return Sighting(crack, size_mm, sigma_mm, sigma_mm * slow / max(sigma, 1e-12))

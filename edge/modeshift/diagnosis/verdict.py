@@ -33,6 +33,7 @@ from modeshift.physics.grid import CELLS
 
 _MODES_FOR_MORE = 6  # To find a second change, or to set a mode aside.
 _WILD_PRICE = 12.0
+_ANY_ANGLE_PRICE = 20.0  # For a crack that the planes share otherwise than any one angle foretells.
 
 
 class Verdict(Struct, frozen=True):
@@ -139,7 +140,8 @@ class Judge:
         if rough != rows[0] and found.misfit > DETECTION + evidence.modes:
             other = locate_crack(weighed, rough, evidence, patterns, self._gaps)
             found = other if other.cost < found.cost else found
-        return Candidate(found.cost, found.row, found.misfit, located=found)
+        cost = min(found.cost, weighed.costs[rows[0]] + _ANY_ANGLE_PRICE)
+        return Candidate(cost, found.row, found.misfit, located=found)
 
     def _add_pairs(
         self, best: dict[Name, Candidate], weighed: Weighed, evidence: Evidence, patterns: Patterns

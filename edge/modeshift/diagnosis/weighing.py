@@ -250,7 +250,9 @@ def _possible(
 ) -> tuple[list[Name], list[float]]:
     """Names and costs, by the (hypotheses, 3) kelvin, coating and loosening that each needs."""
     has_fallen = scene.is_blind or not evidence.is_rise
-    has_risen = scene.may_be_frozen and (scene.floor < 0 or scene.frost_k != 0)
+    has_risen = scene.may_be_frozen and (
+        scene.floor < 0 or (scene.frost_k != 0 and not scene.is_blind)
+    )
     names, possible = list(NAMES), costs.tolist()
     for row, (kelvin, iced, loosened) in enumerate(amounts.tolist()):
         name, _, acting = HYPOTHESES[row]

@@ -13,7 +13,7 @@ from modeshift.errors import InputError
 from modeshift.measurements import Reading, Recording
 from modeshift.node.sensor import Sensor
 from modeshift.spectra.coaching import across_both_planes, judge_tap
-from modeshift.spectra.estimate import estimate_blows, estimate_modes
+from modeshift.spectra.estimate import estimate_blows, estimate_prepared
 from modeshift.spectra.results import ModeEstimate
 from modeshift.spectra.views import Prepared, prepare
 
@@ -62,13 +62,13 @@ def collect_taps(sensor: Sensor, beam: Beam, count: int, say: Say) -> list[ModeE
             if not isinstance(recording, Recording) or len(kept) == count:
                 continue
             try:
-                estimate = estimate_modes(recording, expected)
+                estimate = estimate_prepared(prepared := prepare(recording, expected), expected)
                 accepted, advice = judge_tap(estimate, expected, recording.rate_hz, has_tip)
             except InputError as error:
                 accepted, advice = False, str(error)
             say(f"  {'kept' if accepted else 'not kept'}: {advice}")
             if accepted:
-                kept.append(prepare(recording, expected))
+                kept.append(prepared)
                 deadline_s = time.monotonic() + PATIENCE_S
             if len(kept) < count:
                 say(f"Tap {len(kept) + 1} of {count}: tap now.")

@@ -123,6 +123,22 @@ def crack_spring(member: Member, position: float) -> CrackSpring:
     return _spring(section, member.length_mm, poisson, member.cut_width_mm, clearance_mm)
 
 
+def sizing_spring(member: Member, position: float) -> CrackSpring:
+    """The spring by which a crack that was found at `position` is sized.
+
+    A base stiffens the wall beside it, and by a fifth more within millimetres, which no fit can
+    resolve. So a crack there is sized as one at the weld, where it is longest.
+    """
+    return crack_spring(member, 0.0 if diameters_from_base(member, position) < 0.5 else position)
+
+
+def diameters_from_base(member: Member, position: float) -> float:
+    """Infinite unless the member is a tube that is clamped at its root."""
+    root = member.section_at(0.0)
+    has_base = root.shape == "tube" and 0 in member.clamps
+    return position * member.length_mm / root.height if has_base else math.inf
+
+
 @lru_cache(maxsize=64)
 def _learned_spring(member: Learned) -> CrackSpring:
     """Each depth's size comes from the runs. The lost area is NaN unless the thickness is given.

@@ -23,7 +23,10 @@ NO_SIDE = "the side plane needs a sensor with two or three axes"
 
 def estimate_modes(recording: Recording | Response, expected: Expected) -> ModeEstimate:
     """The modes near the expected ones, with all the blows of the recording combined."""
-    prepared = prepare(recording, expected)
+    return estimate_prepared(prepare(recording, expected), expected)
+
+
+def estimate_prepared(prepared: Prepared, expected: Expected) -> ModeEstimate:
     view, mains, sides = _likeliest_view([prepared], expected)
     main, side = (results.sharp(results.combined(blows)) for blows in (mains, sides))
     return _estimate(prepared, view.directions, main, side, len(mains))

@@ -288,7 +288,9 @@ class _Columns:
         return [None] * len(self.rows)
 
     def named(self, name: str) -> Floats:
-        found = [index for index, own in enumerate(self._names) if words(own) == words(name)]
+        """Its unit may be written twice, as in `depth_mm` over a row of units."""
+        wanted = set(words(name))
+        found = [index for index, own in enumerate(self._names) if set(words(own)) == wanted]
         if len(found) != 1:
             raise InputError(f"{self._sheet.path}: the table needs exactly one column {name}")
         self._use(name, *found)
