@@ -130,3 +130,24 @@ def test_a_root_loss_shows_behind_a_baseline_from_one_frosty_visit():
     assert site.baseline.thermal.reference_c < 1
     assert site.first_alarm(monitor, 2204) is None
     assert site.first_alarm(monitor, 24, 0.9974)[1].state == "root"
+
+
+@pytest.mark.parametrize(
+    ("seed", "hours"),
+    [
+        pytest.param(9005, 2300, id="a bird on a warm pipe that the model fits roughly"),
+        pytest.param(9030, 1150, id="a bird after a baseline that was taken under ice"),
+        pytest.param(9079, 1620, id="one ice upon another and then a quick thaw"),
+    ],
+)
+def test_weather_that_comes_seldom_raises_nothing(seed, hours):
+    site = Outdoors(seed, calm_baseline=(seed + seed // 10) % 2 == 0)
+    monitor = site.monitor()
+    assert site.first_alarm(monitor, hours - site.hour) is None
+
+
+@pytest.mark.parametrize("seed", [7007, 7017])
+@pytest.mark.parametrize("node", [20, 22, 49])
+def test_a_bird_beside_a_support_is_still_a_bird(seed, node):
+    site = Outdoors(seed, calm=True)
+    assert site.first_alarm(site.monitor(), 6, site.bird(node, 0.01)) is None

@@ -25,7 +25,7 @@ _THAW_KELVIN_HOURS, _LEAST_ICE_HOURS = 200.0, 80.0  # Ice in the shade outlasts 
 LONGEST_STEP_HOURS = 4.0  # Readings a day apart do not show that the sun never set.
 _FADING = 0.25
 """What comes and goes still adds up, since each hour or reading without it takes off this much."""
-_SAME_PLACE, _SAME_WEIGHT = 0.1, 2.0
+_SAME_PLACE, _SAME_WEIGHT, _SUDDEN = 0.1, 2.0, 3.0
 _FAMILIAR_AFTER = 2
 _PASSING: frozenset[Cause] = frozenset({"mass", "temperature", "coating"})
 
@@ -35,6 +35,9 @@ class Patience(Struct):
 
     thaw: float = _THAW_KELVIN_HOURS
     """Kelvin-hours since it last froze."""
+    ice_hours: float = 0.0
+    """For which all modes have lain low, since that last changed as if new ice had formed."""
+    ice_drop: float = 0.0
     mass_hours: float = 0.0
     mass_position: float = 0.0
     mass_share: float = 0.0
@@ -59,7 +62,8 @@ class Patience(Struct):
         if temperature_c is not None:
             warmth = temperature_c - FREEZING_C
             self.thaw = 0.0 if warmth <= 0 else min(self.thaw + warmth * hours, _THAW_KELVIN_HOURS)
-        is_cold = self.thaw < _THAW_KELVIN_HOURS or 0 < self.lowered_hours < _LEAST_ICE_HOURS
+        may_linger = self.lowered_hours > 0 and self.ice_hours < _LEAST_ICE_HOURS
+        is_cold = self.thaw < _THAW_KELVIN_HOURS or may_linger
         # Old ice may linger through a thaw, but new ice needs a frost.
         is_freezing = self.thaw < _THAW_KELVIN_HOURS / 20
         self.was_frozen |= is_freezing or temperature_c is None
@@ -93,10 +97,10 @@ class Patience(Struct):
         if verdict.masses and (share := verdict.masses[0][1]) > 0:  # No crack lightens a beam.
             # From the nearer end, since a symmetric member cannot tell them apart.
             position = 0.5 - abs(0.5 - verdict.masses[0][0])
-            # Another place or weight after a pause is another bird.
+            # Another place or weight after a pause is another bird, and so is a sudden heavy one.
             is_same = abs(position - self.mass_position) <= _SAME_PLACE
             is_same &= 1 / _SAME_WEIGHT < self.mass_share / share < _SAME_WEIGHT
-            if not is_same and not self.spell:
+            if share > _SUDDEN * self.mass_share or not (is_same or self.spell):
                 self.mass_hours = 0.0
             self.mass_position, self.mass_share = position, share
             self.mass_hours = min(self.mass_hours + hours, 2 * MASS_HOURS)
@@ -105,6 +109,9 @@ class Patience(Struct):
 
         is_lowered = not verdict.is_unchanged and verdict.lowering > 0
         self.lowered_hours = _running(self.lowered_hours, hours, is_lowered)
+        self.ice_hours = _running(self.ice_hours, hours, is_lowered)
+        if self.thaw == 0 and abs(verdict.lowering - self.ice_drop) > RAIN:
+            self.ice_hours, self.ice_drop = 0.0, verdict.lowering
         is_sunken = is_lowered and verdict.lowering > RAIN and not circumstances.may_be_frozen
         self.sunken_hours = _running(self.sunken_hours, hours, is_sunken)
         self.suspect_hours = _running(self.suspect_hours, hours, verdict.state in ALARMING)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 
-from modeshift.arrays import MODES, Floats
+from modeshift.arrays import MODES, Flags, Floats
 from modeshift.diagnosis.causes import ACTS, FIRST, NAMES, PLACED, Effect
 from modeshift.diagnosis.patterns import CRACK, MASS, Patterns, pair_sums
 from modeshift.diagnosis.scan import AROUND, Points, inner_nodes, polished, profile_of
@@ -24,6 +24,8 @@ _CRACKS, _MASSES = (
 _REMOVABLE = -1.0 * (_KINDS == MASS) * (ACTS[PLACED, Effect.WARMTH] == 0)
 """Only a plain mass may be taken off, or it would be a crack's double beside any common drop."""
 _REMOVAL_PRICE = 6.0  # Things settle on a beam more often than they fall off it.
+_HEAVIEST_PRICE = 30.0
+"""Beside a support a heavier mass, nearer to it, fits as well. So the scan prefers light ones."""
 _LOOSE = int(ACTS[PLACED, Effect.CLAMP].argmax())
 _MOST_STEPS = 3
 
@@ -45,9 +47,9 @@ class Placed(Struct, frozen=True):
     """Arrays run over the hypotheses that are PLACED."""
 
     points: Points
-    misfits: Floats
     costs: Floats
-    """Infinite for one that finds nothing."""
+    is_empty: Flags
+    """Whether it finds nothing, and so is mostly a dearer copy of one that seeks nothing."""
     owns: Floats
     """The drops that each leaves to its crack or mass."""
     pulls: Floats
@@ -75,6 +77,9 @@ def place(
     most = patterns.largest[_KINDS]
     least = most * _REMOVABLE
     profile = profile_of(tables[_KINDS], precisions, drops, least[:, None], most[:, None])
+    profile.misfits[_MASSES] += (
+        _HEAVIEST_PRICE / (most[-1] + 1e-12) * profile.sizes[_MASSES].clip(0)
+    )
     bottoms, offsets = profile.bottoms()
     best = bottoms.argmin(axis=1)
 
@@ -102,7 +107,6 @@ def place(
 
     gains = unplaced - points.misfits
     costs = prices + points.misfits + placing_price(gains) + _REMOVAL_PRICE * (points.sizes < 0)
-    # One that finds nothing is only a dearer copy of a hypothesis that seeks nothing.
     is_empty = gains < LEAST_GAIN
     # Beside a loose clamp, a crack at that clamp is the same thing twice.
     is_twice = any(abs(nodes.item(_LOOSE) / CELLS - clamp) < 0.04 for clamp in patterns.clamps)
@@ -110,5 +114,4 @@ def place(
     if is_paired:  # Until its angle is fitted, much of a crack is left in doubt.
         is_empty[_CRACKS] = False
     is_empty[_LOOSE] = is_loose_empty
-    costs[is_empty] = np.inf
-    return Placed(points, points.misfits, costs, *left_to(fitted), tables)
+    return Placed(points, costs, is_empty, *left_to(fitted), tables)

@@ -3,7 +3,7 @@
 import numpy as np
 from msgspec import Struct
 
-from modeshift.arrays import Floats, Indices
+from modeshift.arrays import Flags, Floats, Indices
 from modeshift.physics.grid import CELLS
 
 AROUND = np.array([-1, 0, 1])
@@ -22,17 +22,22 @@ class Profile(Struct, frozen=True):
     sizes: Floats
     stiffnesses: Floats
     """One over the variance of each size."""
+    is_limited: Flags
+    """Where the size is the least or the most that is allowed."""
 
     def bottoms(self) -> tuple[Floats, Floats]:
         """The depth of each basin, at its lowest node and infinite elsewhere, and its offset.
 
         A basin narrower than a cell hides its bottom between the nodes, so take a parabola's.
+        Beside a limited size, as at a support, the misfit has a cliff and is no parabola.
         """
         misfits = self.misfits
         padded = np.concatenate([misfits[:, 1:2], misfits, misfits[:, -2:-1]], axis=1)
         before, after = padded[:, :-2] - misfits, padded[:, 2:] - misfits
         slope = before - after
         offsets = slope / (2 * np.abs(before + after) + 1e-12)
+        offsets[self.is_limited] = 0.0
+        offsets[:, 1:][self.is_limited[:, :-1]] = offsets[:, :-1][self.is_limited[:, 1:]] = 0.0
         is_bottom = np.minimum(before, after) >= 0
         return np.where(is_bottom, misfits - offsets * slope / 4, np.inf), offsets
 
@@ -44,9 +49,10 @@ def profile_of(
     weighted = precisions @ table
     stiffnesses = np.einsum("...mn,...mn->...n", weighted, table) + 1e-12
     pulls = drops @ weighted
-    sizes = np.minimum(np.maximum(pulls / stiffnesses, least), most)
-    unchanged = (precisions @ drops @ drops)[:, None]
-    return Profile(unchanged + sizes * (sizes * stiffnesses - 2 * pulls), sizes, stiffnesses)
+    wanted = pulls / stiffnesses
+    sizes = np.minimum(np.maximum(wanted, least), most)
+    misfits = (precisions @ drops @ drops)[:, None] + sizes * (sizes * stiffnesses - 2 * pulls)
+    return Profile(misfits, sizes, stiffnesses, sizes != wanted)
 
 
 class Points(Struct, frozen=True):
@@ -78,18 +84,23 @@ def polished(
     """One Gauss-Newton step from `offsets`, along the parabola through (cases, modes, 3) `near`."""
     rows = near.swapaxes(1, 2)
 
-    def at(steps: Floats) -> tuple[Floats, Floats, Floats]:
-        """The pattern and its slope, and their weighted products with the drops and each other."""
+    def at(steps: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+        """The pattern and its slope, the best size, the misfit it removes, and a better step."""
         columns = (steps[:, None] ** _POWERS @ _AT_STEP).reshape(-1, 2, 3) @ rows
         weighted = columns @ precisions
-        return columns, (weighted @ drops).T, (weighted @ columns.swapaxes(1, 2)).reshape(-1, 4).T
+        first, second = (weighted @ drops).T
+        a, b, _, c = (weighted @ columns.swapaxes(1, 2)).reshape(-1, 4).T
+        sizes = np.minimum(np.maximum(first / (a + 1e-12), least), most)
+        better = steps + (a * second - b * first) / (c * first - b * second + 1e-30)
+        return columns, sizes, sizes * (2 * first - sizes * a), better
 
-    _, pulls, products = at(offsets)
-    (first, second), (a, b, _, c) = pulls, products
-    steps = offsets + (a * second - b * first) / (c * first - b * second + 1e-30)
+    _, _, gains, steps = at(offsets)
     steps = np.minimum(np.maximum(steps, -1.0), 1.0)
-    columns, pulls, products = at(steps)
-    pull, stiffness = pulls[0], products[0] + 1e-12
-    sizes = np.minimum(np.maximum(pull / stiffness, least), most)
-    misfits = precisions @ drops @ drops + sizes * (sizes * stiffness - 2 * pull)
+    stepped = at(steps)
+    # The step knows no limit to the size, and beside a support may run into one.
+    if (is_worse := stepped[2] < gains - 1.0).any():
+        steps = np.where(is_worse, offsets, steps)
+        stepped = at(steps)
+    columns, sizes, gains, _ = stepped
+    misfits = precisions @ drops @ drops - gains
     return Points(middles + steps, sizes, misfits, columns[:, 0], columns[:, 1])

@@ -38,6 +38,9 @@ _BLIND_PRICES = _PRICES.copy()
 """Without a thermometer, a change of temperature is no news, and a loose clamp is hard to tell."""
 _BLIND_PRICES[[NAMES.index("temperature"), NAMES.index("root")]] += -6.0, 12.0
 _UNPLACED_PRICE = 20.0
+_UNEXPLAINED = NAMES.index("unexplained")
+_EMPTY_PRICES = np.where(np.array(NAMES[PLACED]) == "mass", 1.0, np.inf)
+"""By how much a hypothesis that finds nothing costs more than leaving the drops unexplained."""
 _MODES_FOR_LOOSE, _LOOSE_PRICE = 6, 12.0
 """With fewer modes a crack beside a loose clamp fits almost anything, so it costs more."""
 
@@ -140,7 +143,10 @@ def weigh(
     if can_place:
         sought = Sought(drops, own, drops - reach, own_variances, is_paired)
         placed = place(sought, patterns, precisions[PLACED], prices[PLACED], misfits[PLACED])
-        pulls[PLACED], misfits[PLACED], costs[PLACED] = placed.pulls, placed.misfits, placed.costs
+        pulls[PLACED], misfits[PLACED] = placed.pulls, placed.points.misfits
+        # Where the model is rough, a mass may be too slight to prove and still be all there is.
+        least = _EMPTY_PRICES + costs[_UNEXPLAINED]
+        costs[PLACED] = np.maximum(placed.costs, np.where(placed.is_empty, least, -np.inf))
     else:
         costs[PLACED] = np.inf
         # Uneven laws would explain any change in two modes, and no crack could be set against them.
