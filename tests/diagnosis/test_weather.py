@@ -136,7 +136,10 @@ def test_a_root_loss_shows_behind_a_baseline_from_one_frosty_visit():
     ("seed", "hours"),
     [
         pytest.param(9005, 2300, id="a bird on a warm pipe that the model fits roughly"),
-        pytest.param(9030, 1150, id="a bird after a baseline that was taken under ice"),
+        pytest.param(11053, 1300, id="ice on a tie rod that the cold tightens"),
+        pytest.param(11195, 1900, id="a shallow law that passes for a sunny baseline"),
+        pytest.param(11198, 1120, id="new ice that cancels that of the baseline"),
+        pytest.param(9030, 1450, id="a bird after a baseline that was taken under ice"),
         pytest.param(9079, 1620, id="one ice upon another and then a quick thaw"),
     ],
 )

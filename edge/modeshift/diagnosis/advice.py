@@ -1,7 +1,7 @@
 """What a baseline leaves the diagnosis unable to see."""
 
 from modeshift.diagnosis.baseline import Baseline
-from modeshift.diagnosis.causes import WEATHER_K
+from modeshift.diagnosis.causes import FREEZING_C, WEATHER_K
 from modeshift.diagnosis.evidence import MODES_TO_PLACE
 from modeshift.diagnosis.screening import ENOUGH_READINGS
 
@@ -21,6 +21,11 @@ def blind_spots(baseline: Baseline) -> list[str]:
         advice.append(
             "The temperature hardly varied, so a crack must be larger to show at other "
             "temperatures. The daemon learns each mode's law within days."
+        )
+    if baseline.thermal and baseline.thermal.reference_c <= FREEZING_C:
+        advice.append(
+            "These readings were taken in a frost. Any ice that lay on the beam will hide small "
+            "cracks and a loose clamp, so calibrate again after the thaw."
         )
     if not baseline.side_modes:
         advice.append(

@@ -15,6 +15,7 @@ from modeshift.diagnosis.evidence import Reference
 
 T = TypeVar("T")
 _E = Effect
+_ALIKE = 0.997
 
 
 class Units(NamedTuple, Generic[T]):
@@ -116,12 +117,15 @@ class Effects:
         lowering_all = [shape for shape in shapes if (shape[held] > 0).all()]
         self._backgrounds = np.array(lowering_all).clip(1e-9)
 
-    def lowering(self, drops: Floats, seen: Flags) -> float:
-        """The mean drop, apart from what a change of tension accounts for."""
-        weights, tension = seen.astype(float), self._tension * seen
-        if tension.any() and weights.sum() > 2:
-            weights -= 0.98 * tension * (tension.sum() / (tension @ tension))
-        return float(weights @ drops / weights.sum())
+    def without_tension(self, drops: Floats, seen: Flags) -> list[float]:
+        """The drops that were seen, apart from what a change of tension accounts for."""
+        drops = drops[seen]
+        if self.may_hold_tension and len(drops) > 2:
+            tension = self._tension[seen]
+            # A little of it is left, where tension and a common drop can hardly be told apart.
+            apart = tension - _ALIKE * tension.mean()
+            drops = drops - tension * (apart @ drops / (apart @ tension))
+        return drops.tolist()
 
     def least_left(self, drops: Floats, seen: Flags) -> Floats:
         """A first guess at a crack's own drops: the least that any one common cause can leave."""

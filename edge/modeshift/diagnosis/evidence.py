@@ -14,6 +14,7 @@ from msgspec import Struct
 from modeshift.arrays import MODES, Flags, Floats
 from modeshift.beam import Beam
 from modeshift.diagnosis.baseline import Baseline
+from modeshift.diagnosis.causes import FREEZING_C
 from modeshift.diagnosis.habits import Assumed, habits_from
 from modeshift.diagnosis.instruments import believable
 from modeshift.diagnosis.lessons import CAUSES, Lessons, causes_at
@@ -32,6 +33,7 @@ _MOST_WITH_TENSION = 3.0  # Cold can tighten a slender tie rod this much.
 _UNSEEN_VARIANCE = 1.0  # So large that the mode counts for nothing, yet keeps its number.
 _LAG_K = 2.0  # Near freezing, the beam may be on the other side of it from its thermometer.
 _WANDER_HOURS = 12.0
+_UNEVEN_ICE = 0.06  # Ice under which a baseline was taken has lowered each mode by its own share.
 _NO_MODES = np.full(MODES, np.nan)
 
 
@@ -126,6 +128,10 @@ class Reference:
         # A mode is of no use where nothing says what a crack does to it, as in runs that lack it.
         self.held &= self.signatures.cracks.any(axis=0)
         self._highest = _MOST_WITH_TENSION if self.member.can_hold_tension else _POSSIBLE_RATIOS[1]
+        self._may_have_been_iced = bool(
+            baseline and baseline.thermal and baseline.thermal.reference_c <= FREEZING_C
+        )
+        self._uneven_ice = _UNEVEN_ICE**2 * np.tile(np.eye(MODES), (self.width // MODES,) * 2)
         signatures, held = self.signatures, self.held.astype(float)
         self._assumed = Assumed(
             held=held,
@@ -195,11 +201,14 @@ class Reference:
             hours=hours,
         )
 
-    def evidence(self, shifts: Shifts) -> Evidence:
+    def evidence(self, shifts: Shifts, risen: float = 0.0) -> Evidence:
+        """`risen` is the most by which the modes have since lain above the baseline."""
         # A baseline from one visit has not wandered yet when the next reading follows at once.
         wandered = 1.0 if self.lessons.recent else -math.expm1(-shifts.hours / _WANDER_HOURS)
         covariance = shifts.noise + self._lasting + wandered * self.habits.wander
         covariance += shifts.lasting + shifts.rate_sigma**2
+        if risen and self._may_have_been_iced:
+            covariance += risen**2 * self._uneven_ice
         narrow, wide = self.law_doubt(shifts.causes)
         covariance += narrow
         if shifts.temperature_c is not None and shifts.temperature_c < 2 * _LAG_K:

@@ -36,6 +36,7 @@ _BLIND_MODE_DOUBT = 0.1  # Without a thermometer, rain and ice are learned as wa
 _WANDER, _WANDER_K, _WANDER_OF_SCATTER = 1e-4, 1.0, 0.25
 """Priors of the wander: of each mode and of all, in kelvin, and as a share of the scatter."""
 _PRIOR_BLOCKS = 3.0
+_OFFSET_DOUBT = 0.5
 _SLOW_SHARES = (0.04, 0.9)
 _SLOW_READINGS = 8.0  # Slow scatter stays alike for about this many readings.
 _CALM_K, _SUNNY_K = 1.7, 6.0
@@ -140,7 +141,13 @@ def habits_from(lessons: Lessons, assumed: Assumed) -> Habits:
         most_k2, spells = min(slow_k2, _CALM_K**2), lessons.level[0] / _DAYS_PER_SPELL
         seen_k2 = (level @ local / (local @ local)) ** 2 + most_k2 / (1 + spells)
         wander = wander + min(most_k2, seen_k2) * np.outer(local, local)
-    return Habits(slopes, law, noise, slow, wander, is_sunny, offset * has_thermometer)
+    offset = offset * has_thermometer
+    # In a colder season, a law that is too shallow looks just like such an offset.
+    colder_k = max(-lessons.level[1], 0.0) / (lessons.level[0] + 0.5)
+    wander = wander + (_OFFSET_DOUBT * min(offset[0], colder_k)) ** 2 * np.outer(
+        slopes[0], slopes[0]
+    )
+    return Habits(slopes, law, noise, slow, wander, is_sunny, offset)
 
 
 def _scatter(lessons: Lessons, slopes: Floats, assumed: Assumed) -> tuple[Floats, Floats]:

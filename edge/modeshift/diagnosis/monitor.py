@@ -129,7 +129,8 @@ class Monitor:
             evidence, verdict = reference.evidence(shifts), Verdict("insufficient_data")
             return self._report(reading, evidence, verdict, now, [*problems, _FROZEN])
         is_usable = np.count_nonzero(shifts.seen) >= reference.modes_needed
-        evidence = reference.evidence(self._pools.pooled(shifts) if is_usable else shifts)
+        pooled = self._pools.pooled(shifts) if is_usable else shifts
+        evidence = reference.evidence(pooled, memory.patience.risen)
         judge, length_mm = self._diagnoser.judge_evidence, reference.member.length_mm
         verdict, news = memory.known.judged(judge, evidence, circumstances, length_mm)
         report = self._report(reading, evidence, verdict, now, problems)

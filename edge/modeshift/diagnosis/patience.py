@@ -45,6 +45,8 @@ class Patience(Struct):
     """For which all modes have lain low."""
     sunken_hours: float = 0.0
     """For which they have lain lower than rain can put them."""
+    risen: float = 0.0
+    """The most by which all modes have lain above the baseline, with no frost, as a drop."""
     was_frozen: bool = False
     """At any time since they fell."""
     suspect_hours: float = 0.0
@@ -109,6 +111,8 @@ class Patience(Struct):
 
         is_lowered = not verdict.is_unchanged and verdict.lowering > 0
         self.lowered_hours = _running(self.lowered_hours, hours, is_lowered)
+        if verdict.state == "disturbed" and self.thaw > 0:
+            self.risen = max(self.risen, -verdict.lowering)
         self.ice_hours = _running(self.ice_hours, hours, is_lowered)
         if self.thaw == 0 and abs(verdict.lowering - self.ice_drop) > RAIN:
             self.ice_hours, self.ice_drop = 0.0, verdict.lowering

@@ -88,6 +88,8 @@ class _Scene(NamedTuple):
     floor: float
     span: float
     lowering: float
+    even_lowering: float
+    """As much of it as spares no mode by more than half."""
     is_blind: bool
     may_be_frozen: bool
     warmth_k: float
@@ -179,13 +181,15 @@ def weigh(
 def _scene(evidence: Evidence, effects: Effects, circumstances: Circumstances) -> _Scene:
     shifts, may_be_frozen = evidence.shifts, circumstances.may_be_frozen
     seen, is_blind = shifts.drops[shifts.seen].tolist(), shifts.temperature_c is None
-    lowering = effects.lowering(shifts.drops, shifts.seen)
+    rest = effects.without_tension(shifts.drops, shifts.seen)
+    lowering = sum(rest) / len(rest)
     outlasted = circumstances.outlasted if lowering > 0 else frozenset()
     return _Scene(
         mean=sum(seen) / len(seen),
         floor=min(seen),
         span=max(seen) - min(seen),
         lowering=lowering,
+        even_lowering=min(lowering, 2 * min(rest)),
         is_blind=is_blind,
         may_be_frozen=may_be_frozen,
         warmth_k=WEATHER_K if is_blind else 0.0 if "temperature" in outlasted else SUN_K,
@@ -199,10 +203,10 @@ def _effect_variances(evidence: Evidence, effects: Effects, scene: _Scene) -> Fl
     shifts, mean = evidence.shifts, scene.mean
     is_near_frost = min(shifts.temperature_c or 0.0, effects.reference_c) < _NEAR_FROST_C
 
-    def sizes(level: float) -> Units[float]:
-        """The standard deviation of each, for a common drop of `level`."""
+    def sizes(level: float, coated: float = 0.0) -> Units[float]:
+        """The standard deviation of each, for a common drop of `level`, or `coated` in tension."""
         kelvin = min(abs(level) / effects.drop_per_k, scene.warmth_k)
-        iced = min(max(level, 0.0), scene.coating)
+        iced = min(max(level, coated, 0.0), scene.coating)
         return Units(
             warmth=scene.warmth_k / REACH_SIGMAS,
             warmth_law=kelvin,
@@ -225,7 +229,8 @@ def _effect_variances(evidence: Evidence, effects: Effects, scene: _Scene) -> Fl
     # Without them it may be larger, but weather spares no mode by more than half.
     sigmas = np.sqrt(evidence.covariance.diagonal())
     least = max(min((math.copysign(1, mean) * shifts.drops + sigmas)[shifts.seen].tolist()), 0.0)
-    squares = np.square([sizes(math.copysign(min(abs(mean), 2 * least), mean)), sizes(scene.floor)])
+    level = math.copysign(min(abs(mean), 2 * least), mean)
+    squares = np.square([sizes(level, scene.even_lowering), sizes(scene.floor)])
     acts = effects.blind_acts if scene.is_blind else effects.acts
     return acts * squares.repeat((PLACED.start, len(HYPOTHESES) - PLACED.start), axis=0)
 
