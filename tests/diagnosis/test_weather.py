@@ -139,6 +139,7 @@ def test_a_root_loss_shows_behind_a_baseline_from_one_frosty_visit():
         pytest.param(11053, 1300, id="ice on a tie rod that the cold tightens"),
         pytest.param(11195, 1900, id="a shallow law that passes for a sunny baseline"),
         pytest.param(11198, 1120, id="new ice that cancels that of the baseline"),
+        pytest.param(12010, 950, id="a bird on the tip that looks like a loose clamp"),
         pytest.param(9030, 1450, id="a bird after a baseline that was taken under ice"),
         pytest.param(9079, 1620, id="one ice upon another and then a quick thaw"),
     ],

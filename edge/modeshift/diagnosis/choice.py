@@ -75,6 +75,10 @@ def choose(best: dict[Name, Candidate], evidence: Evidence, circumstances: Circu
 def fits_as_well(harmless: Candidate, damage: Candidate) -> bool:
     """One that fits more closely has lost only on the price of its freedoms, so it gets leeway."""
     leeway = min(max(damage.misfit - harmless.misfit, 0.0), _AS_WELL)
+    # A mass on a free end is a loose clamp's double, but pays for its place as the clamp does not.
+    names = HYPOTHESES[harmless.row].name, HYPOTHESES[damage.row].name
+    if names == ("mass", "root") and harmless.misfit < damage.misfit + _AS_WELL:
+        leeway = _AS_WELL
     return harmless.cost < damage.cost + _AS_WELL + leeway
 
 

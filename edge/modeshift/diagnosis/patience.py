@@ -75,7 +75,7 @@ class Patience(Struct):
         if self.lowered_hours > (ICE_HOURS if self.was_frozen else RAIN_HOURS):
             outlasted |= {"coating", "temperature"}
         if self.sunken_hours > SUN_HOURS:
-            outlasted |= {"temperature", "mass"}
+            outlasted |= {"temperature", "mass", "coating"}
         familiar = {cause for cause, count in self.passed.items() if count >= _FAMILIAR_AFTER}
         usual = _usual(may_be_frozen and temperature_c is not None, is_sunny)
         return Circumstances(may_be_frozen, frozenset(outlasted), usual | familiar)

@@ -33,6 +33,7 @@ from modeshift.physics.grid import CELLS
 
 _MODES_FOR_MORE = 6  # To find a second change, or to set a mode aside.
 _WILD_PRICE = 12.0
+_LEAST_COMMON_GAIN = 15.0
 _ANY_ANGLE_PRICE = 20.0  # For a crack that the planes share otherwise than any one angle foretells.
 
 
@@ -81,8 +82,10 @@ class Judge:
         if not modes:
             return Verdict("insufficient_data")
         is_enough = numbers >= self._reference.modes_needed
-        misfit = float(shifts.drops @ np.linalg.solve(evidence.covariance, shifts.drops))
-        if misfit < 17 + 1.5 * modes:  # Too little is left for any hypothesis to gain.
+        both = np.array([shifts.drops, shifts.seen])
+        (misfit, pull), (_, weight) = (both @ np.linalg.solve(evidence.covariance, both.T)).tolist()
+        # Too little is left for any hypothesis to gain. A common drop is the cheapest of them.
+        if misfit < 17 + 1.5 * modes and max(pull, 0.0) ** 2 < _LEAST_COMMON_GAIN * weight:
             verdict = Verdict("healthy", explains_shifts=_truth(misfit, modes))
         else:
             verdict, _ = self._weighed(evidence, circumstances, numbers >= MODES_TO_PLACE, True)

@@ -120,8 +120,8 @@ def weigh(
     shape = tolerances.shape_variances(patterns, own, largest, evidence.strain)
     errors = np.empty((3, width))
     errors[:2], errors[2] = shape, (tolerances.ROUGH * largest) ** 2
-    if scene.floor - reach > largest:
-        errors[1] = tolerances.shape_variances(patterns, own, scene.floor - reach)
+    if scene.floor > largest and not effects.may_hold_tension:
+        errors[1] = tolerances.shape_variances(patterns, own, scene.floor)
     model_errors = _MODEL_ERRORS @ errors
     diagonals = covariances.reshape(len(HYPOTHESES), -1)[:, :: width + 1]
     diagonals += model_errors + _FREEDOMS @ _free_variances(drops, scene)
