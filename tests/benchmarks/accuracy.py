@@ -73,7 +73,7 @@ def run(scale):
         ("bars, four modes, noise 2e-4", BARS, {"planes": 1, "noise": 2e-4, "modes": 4}),
         ("tubes, both planes, noise 3e-5", TUBES, {"planes": 2, "noise": 3e-5, "shift": 0.004}),
     ):
-        scores = [scored(case, rng, **options) for case in member_cases(*groups) * 4 * scale]
+        scores = [scored(case, rng, **options) for case in member_cases(*groups) * 16 * scale]
         placed = [score for score in scores if score.report.cracks]
         errors = [100 * score.error for score in placed]
         sizes = [100 * score.size_error for score in placed if score.size_error is not None]
