@@ -83,9 +83,9 @@ def test_bad_input_is_counted_and_skipped(node, subscriber):
 def test_an_alarm_is_retained_latched_and_shown_by_the_commands(node, broker, subscriber, tmp_path):
     with node.running():
         node.sensor.send(healthy_lines() + cracked_lines())
-        subscriber.latest(STATE, lambda s: s["alarm"])
+        position_mm = subscriber.latest(STATE, lambda s: s["alarm"])["position_mm"]
         node.status(lambda s: s.state == "crack")
-        assert "1.50 mm deep at 310 mm" in node.cli("status").stdout
+        assert f"1.50 mm deep at {position_mm:.0f} mm" in node.cli("status").stdout
         with Subscriber(broker.port) as late:
             assert late.latest(STATE)["position_mm"] == pytest.approx(CRACK_MM, abs=1)
             raised = subscriber.reports(4)[-1]["time"]

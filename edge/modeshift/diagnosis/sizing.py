@@ -40,7 +40,8 @@ def described(fitted: FittedCrack, member: Member) -> Crack:
     if diameters_from_base(member, nearest) < 1:
         # There a tube is a shell and no beam, and the weld is the likely place.
         nearest = 0.0
-        sizes_mm[1] = crack_spring(member, max(fitted.position, farthest / 2)).size_mm(least)
+        toe = spring.section.height / 20 / member.length_mm
+        sizes_mm[1] = crack_spring(member, max(fitted.position, toe)).size_mm(least)
         sizes_mm[2] = max(sizes_mm[2], crack_spring(member, 0.0).size_mm(most))
     size_mm, *bounds_mm = sizes_mm.round(1 if spring.is_arc else 3).tolist()
     interval_mm = (min(bounds_mm[0], size_mm), bounds_mm[1])
