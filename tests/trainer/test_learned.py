@@ -95,6 +95,12 @@ def test_a_pattern_unlike_any_run_is_unexplained(bundle, rng, percents):
     assert (report.state, report.alarm, report.cracks) == ("unexplained", True, [])
 
 
+def test_no_mass_is_named_where_the_runs_say_nothing_of_masses(baseline, rng):
+    for _ in range(200):
+        report = modeshift.locate(baseline, read(INTACT_HZ * (1 - rng.uniform(0, 0.003, 8)), rng))
+        assert "mass" not in (report.cause, *report.other_causes)
+
+
 def test_modes_are_found_in_a_recording(bundle, baseline, rng):
     for known in (structure(bundle), baseline):
         found = modeshift.modes(known, tap(CRACKED_HZ, rng), 3200)

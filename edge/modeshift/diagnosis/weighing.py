@@ -39,8 +39,7 @@ _BLIND_PRICES = _PRICES.copy()
 _BLIND_PRICES[[NAMES.index("temperature"), NAMES.index("root")]] += -6.0, 12.0
 _UNPLACED_PRICE = 20.0
 _UNEXPLAINED = NAMES.index("unexplained")
-_EMPTY_PRICES = np.where(np.array(NAMES[PLACED]) == "mass", 1.0, np.inf)
-"""By how much a hypothesis that finds nothing costs more than leaving the drops unexplained."""
+_IS_MASS = np.array(NAMES[PLACED]) == "mass"
 _MODES_FOR_LOOSE, _LOOSE_PRICE = 6, 12.0
 """With fewer modes a crack beside a loose clamp fits almost anything, so it costs more."""
 
@@ -116,7 +115,9 @@ def weigh(
     most = max(own.tolist())
     largest = max(most, min(scene.floor, scene.lowering, 6 * most) / 2)
     # A mass at a free end spares no mode, so what weather cannot reach is its own too.
-    reach = scene.coating + scene.warmth_k * effects.drop_per_k + effects.may_hold_tension
+    reach = scene.coating + scene.warmth_k * effects.drop_per_k
+    if effects.may_hold_tension:  # A loss of tension can reach any drop.
+        reach = 1.0
     shape = tolerances.shape_variances(patterns, own, largest, evidence.strain)
     errors = np.empty((3, width))
     errors[:2], errors[2] = shape, (tolerances.ROUGH * largest) ** 2
@@ -147,7 +148,8 @@ def weigh(
         placed = place(sought, patterns, precisions[PLACED], prices[PLACED], misfits[PLACED])
         pulls[PLACED], misfits[PLACED] = placed.pulls, placed.points.misfits
         # Where the model is rough, a mass may be too slight to prove and still be all there is.
-        least = _EMPTY_PRICES + costs[_UNEXPLAINED]
+        # It is then named beside "unexplained", but does not win against it.
+        least = np.where(_IS_MASS & (placed.points.sizes > 0), costs[_UNEXPLAINED] + 1, np.inf)
         costs[PLACED] = np.maximum(placed.costs, np.where(placed.is_empty, least, -np.inf))
     else:
         costs[PLACED] = np.inf
