@@ -1,7 +1,7 @@
 """What a baseline leaves the diagnosis unable to see."""
 
 from modeshift.diagnosis.baseline import Baseline
-from modeshift.diagnosis.causes import FREEZING_C, WEATHER_K
+from modeshift.diagnosis.causes import WEATHER_K
 from modeshift.diagnosis.evidence import MODES_TO_PLACE
 from modeshift.diagnosis.screening import ENOUGH_READINGS
 
@@ -22,7 +22,7 @@ def blind_spots(baseline: Baseline) -> list[str]:
             "The temperature hardly varied, so a crack must be larger to show at other "
             "temperatures. The daemon learns each mode's law within days."
         )
-    if baseline.thermal and baseline.thermal.reference_c <= FREEZING_C:
+    if baseline.is_from_frost:
         advice.append(
             "These readings were taken in a frost. Any ice that lay on the beam will hide small "
             "cracks and a loose clamp, so calibrate again after the thaw."

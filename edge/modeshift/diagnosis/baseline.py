@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from modeshift.arrays import MODES, Floats
+from modeshift.diagnosis.causes import FREEZING_C
 from modeshift.diagnosis.lessons import Lessons
 from modeshift.diagnosis.report import Crack
 from modeshift.measurements import Expected
@@ -98,6 +99,11 @@ class Baseline(StoredBaseline, frozen=True, kw_only=True):
         """The frequencies as they were measured, with any damage that it carries."""
         drops = np.array(self.carried.drops) if self.carried else 0.0
         return self.per_mode("frequency_hz") * np.sqrt(1 - 2 * drops)
+
+    @property
+    def is_from_frost(self) -> bool:
+        """Whether ice may have lain on the beam."""
+        return self.thermal is not None and self.thermal.reference_c <= FREEZING_C
 
     @property
     def both_mountings(self) -> list[Mounting]:

@@ -17,6 +17,7 @@ INSIDE_95 = 3.84
 FITS_AS_WELL = 9.0
 
 _LONGEST_STEP = 0.03  # The mounting's effect on a place is linear only so far.
+_VAGUEST = np.diag([_LONGEST_STEP**-2, 1e-9])
 _OTHER_SCALES = (4.0 ** np.arange(-4, 2) - 1)[:, None, None]
 """What makes the model's errors from a sixteenth to twice the size that is assumed."""
 
@@ -56,9 +57,7 @@ def bounded(found: Located, weighed: Weighed, evidence: Evidence, patterns: Patt
         [compliance * CELLS * basins.slopes[found.best], basins.patterns[found.best]]
     )
     weighted = columns @ found.precision
-    (a, b), (_, c) = (weighted @ columns.T).tolist()
-    a, c = a + _LONGEST_STEP**-2, c + 1e-9
-    spreads = np.array([[c, -b], [-b, a]]) / (a * c - b * b)
+    spreads = np.linalg.inv(weighted @ columns.T + _VAGUEST)
     moves, gains = spreads @ weighted
     # An error in the mounting shifts a crack's pattern along the member, and its place with it.
     changes = compliance * found.factors * patterns.doubts[node]

@@ -11,7 +11,7 @@ from modeshift.diagnosis.causes import (
     NAMES,
     Effect,
 )
-from modeshift.diagnosis.evidence import Reference
+from modeshift.diagnosis.evidence import Reference, same_modes
 
 T = TypeVar("T")
 _E = Effect
@@ -78,7 +78,6 @@ class Effects:
         def gram(*rows: Floats) -> Floats:
             return np.transpose(rows) @ np.array(rows)
 
-        same_mode = np.tile(np.eye(MODES), (width // MODES,) * 2)
         coating_shapes = signatures.coatings[0] - signatures.coatings[1], (ones - coating) * 0.7
         units = {
             "warmth": (_E.WARMTH, gram(warmth)),
@@ -87,7 +86,7 @@ class Effects:
             "coating": (_E.COATING, gram(coating)),
             "coating_shape": (_E.COATING, gram(*coating_shapes) + 0.01**2 * np.eye(width)),
             "uneven_law": (_E.UNEVEN, habits.law[1, 0, :, 0]),
-            "uneven_coating": (_E.UNEVEN, 0.12**2 * same_mode + 0.03**2 * np.eye(width)),
+            "uneven_coating": (_E.UNEVEN, 0.12**2 * same_modes(width) + 0.03**2 * np.eye(width)),
             "frost": (_E.FROST, gram(frost) + np.diag((0.2 * frost) ** 2)),
             "tension": (_E.TENSION, gram(signatures.tension[0])),
             "clamp": (_E.CLAMP, gram(clamp)),

@@ -7,6 +7,7 @@ Arrays run over the main plane's modes and then, where the baseline has them, th
 
 import math
 from datetime import datetime
+from functools import cache
 
 import numpy as np
 from msgspec import Struct
@@ -14,7 +15,6 @@ from msgspec import Struct
 from modeshift.arrays import MODES, Flags, Floats
 from modeshift.beam import Beam
 from modeshift.diagnosis.baseline import Baseline
-from modeshift.diagnosis.causes import FREEZING_C
 from modeshift.diagnosis.habits import Assumed, habits_from
 from modeshift.diagnosis.instruments import believable
 from modeshift.diagnosis.lessons import CAUSES, Lessons, causes_at
@@ -98,6 +98,12 @@ def in_planes(main: Floats | None, side: Floats | None, width: int) -> Floats:
     return main if width == MODES else np.concatenate([main, _NO_MODES if side is None else side])
 
 
+@cache
+def same_modes(width: int) -> Floats:
+    """The covariance of a unit error in each mode, which is the same in both planes."""
+    return np.tile(np.eye(MODES), (width // MODES,) * 2)
+
+
 class Reference:
     """A baseline made ready to compare readings with. Without one, only RFS can be judged."""
 
@@ -128,10 +134,6 @@ class Reference:
         # A mode is of no use where nothing says what a crack does to it, as in runs that lack it.
         self.held &= self.signatures.cracks.any(axis=0)
         self._highest = _MOST_WITH_TENSION if self.member.can_hold_tension else _POSSIBLE_RATIOS[1]
-        self._may_have_been_iced = bool(
-            baseline and baseline.thermal and baseline.thermal.reference_c <= FREEZING_C
-        )
-        self._uneven_ice = _UNEVEN_ICE**2 * np.tile(np.eye(MODES), (self.width // MODES,) * 2)
         signatures, held = self.signatures, self.held.astype(float)
         self._assumed = Assumed(
             held=held,
@@ -207,8 +209,8 @@ class Reference:
         wandered = 1.0 if self.lessons.recent else -math.expm1(-shifts.hours / _WANDER_HOURS)
         covariance = shifts.noise + self._lasting + wandered * self.habits.wander
         covariance += shifts.lasting + shifts.rate_sigma**2
-        if risen and self._may_have_been_iced:
-            covariance += risen**2 * self._uneven_ice
+        if risen and self.baseline and self.baseline.is_from_frost:
+            covariance += (_UNEVEN_ICE * risen) ** 2 * same_modes(self.width)
         narrow, wide = self.law_doubt(shifts.causes)
         covariance += narrow
         if shifts.temperature_c is not None and shifts.temperature_c < 2 * _LAG_K:

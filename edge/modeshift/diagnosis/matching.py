@@ -80,8 +80,7 @@ def findings(member: Member, mountings: tuple[FittedMounting, ...]) -> list[str]
         longer_mm = member.length_mm * (mounting.scale**-0.5 - 1)
         found.append(
             f"So would those of a member {longer_mm:.0f} mm longer, or one in padded jaws. Unless "
-            "it is thinner than stated, a crack "
-            "will read up to that much too far from the clamp."
+            "it is thinner than stated, a crack will read up to that much too far from the clamp."
         )
     if fitted.misfit > _POOR_MISFIT:
         found.append("That widens every interval: describe any mass or step that is missing.")

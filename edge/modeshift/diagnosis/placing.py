@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 
-from modeshift.arrays import MODES, Flags, Floats
+from modeshift.arrays import MODES, Floats
 from modeshift.diagnosis.causes import ACTS, FIRST, NAMES, PLACED, Effect
 from modeshift.diagnosis.patterns import CRACK, MASS, Patterns, pair_sums
 from modeshift.diagnosis.scan import AROUND, Points, inner_nodes, polished, profile_of
@@ -27,6 +27,7 @@ _REMOVAL_PRICE = 6.0  # Things settle on a beam more often than they fall off it
 _HEAVIEST_PRICE = 30.0
 """Beside a support a heavier mass, nearer to it, fits as well. So the scan prefers light ones."""
 _LOOSE = int(ACTS[PLACED, Effect.CLAMP].argmax())
+_UNEXPLAINED = NAMES.index("unexplained")
 _MOST_STEPS = 3
 
 
@@ -48,8 +49,6 @@ class Placed(Struct, frozen=True):
 
     points: Points
     costs: Floats
-    is_empty: Flags
-    """Whether it finds nothing, and so is mostly a dearer copy of one that seeks nothing."""
     owns: Floats
     """The drops that each leaves to its crack or mass."""
     pulls: Floats
@@ -66,7 +65,9 @@ def placing_price(gain: Floats | float) -> Floats:
 def place(
     sought: Sought, patterns: Patterns, precisions: Floats, prices: Floats, unplaced: Floats
 ) -> Placed:
-    """`unplaced` are the misfits without any crack or mass."""
+    """The arrays run over all hypotheses. `unplaced` are the misfits without any crack or mass."""
+    unexplained = prices[_UNEXPLAINED] + unplaced[_UNEXPLAINED]
+    precisions, prices, unplaced = precisions[PLACED], prices[PLACED], unplaced[PLACED]
     drops, own, least_own, own_variances, is_paired = sought
     factors = np.full((len(drops), 1), 0.5 if is_paired else 1.0)
     if not patterns.is_round:
@@ -107,6 +108,7 @@ def place(
 
     gains = unplaced - points.misfits
     costs = prices + points.misfits + placing_price(gains) + _REMOVAL_PRICE * (points.sizes < 0)
+    # One that finds nothing is only a dearer copy of a hypothesis that seeks nothing.
     is_empty = gains < LEAST_GAIN
     # Beside a loose clamp, a crack at that clamp is the same thing twice.
     is_twice = any(abs(nodes.item(_LOOSE) / CELLS - clamp) < 0.04 for clamp in patterns.clamps)
@@ -114,4 +116,8 @@ def place(
     if is_paired:  # Until its angle is fitted, much of a crack is left in doubt.
         is_empty[_CRACKS] = False
     is_empty[_LOOSE] = is_loose_empty
-    return Placed(points, costs, is_empty, *left_to(fitted), tables)
+    # But where the model is rough, a mass may be too slight to prove and still be all there is.
+    # It is then named beside "unexplained", and does not win against it.
+    floors = np.where((_KINDS == MASS) & (points.sizes > 0), unexplained + 1, np.inf)
+    costs[is_empty] = np.maximum(costs, floors)[is_empty]
+    return Placed(points, costs, *left_to(fitted), tables)

@@ -74,11 +74,11 @@ def usual_rows(
     beside the way in which the modes move together, which a long baseline can learn.
     """
     covariance, kept = np.diag(scatter**2) + common**2, np.ones(len(rows), dtype=bool)
-    is_held = np.isfinite(rows[:, CAUSES:]).any(axis=0)
+    seen, own = np.isfinite(rows[:, CAUSES:]), scatter
+    is_held = seen.any(axis=0)
     if len(rows) < _READINGS_PER_MODE * (modes := is_held.sum()):
         return filled(rows, covariance), kept, scatter
     design = np.c_[np.ones(len(rows)), rows[:, :CAUSES]]
-    seen, own = np.isfinite(rows[:, CAUSES:]), scatter
     for done in range(_ROUNDS):
         drops = filled(rows, covariance)[:, CAUSES:]
         left = drops - design @ np.linalg.lstsq(design[kept], drops[kept], rcond=1e-6)[0]

@@ -38,8 +38,6 @@ _BLIND_PRICES = _PRICES.copy()
 """Without a thermometer, a change of temperature is no news, and a loose clamp is hard to tell."""
 _BLIND_PRICES[[NAMES.index("temperature"), NAMES.index("root")]] += -6.0, 12.0
 _UNPLACED_PRICE = 20.0
-_UNEXPLAINED = NAMES.index("unexplained")
-_IS_MASS = np.array(NAMES[PLACED]) == "mass"
 _MODES_FOR_LOOSE, _LOOSE_PRICE = 6, 12.0
 """With fewer modes a crack beside a loose clamp fits almost anything, so it costs more."""
 
@@ -145,12 +143,9 @@ def weigh(
     placed = None
     if can_place:
         sought = Sought(drops, own, drops - reach, own_variances, is_paired)
-        placed = place(sought, patterns, precisions[PLACED], prices[PLACED], misfits[PLACED])
+        placed = place(sought, patterns, precisions, prices, misfits)
         pulls[PLACED], misfits[PLACED] = placed.pulls, placed.points.misfits
-        # Where the model is rough, a mass may be too slight to prove and still be all there is.
-        # It is then named beside "unexplained", but does not win against it.
-        least = np.where(_IS_MASS & (placed.points.sizes > 0), costs[_UNEXPLAINED] + 1, np.inf)
-        costs[PLACED] = np.maximum(placed.costs, np.where(placed.is_empty, least, -np.inf))
+        costs[PLACED] = placed.costs
     else:
         costs[PLACED] = np.inf
         # Uneven laws would explain any change in two modes, and no crack could be set against them.
