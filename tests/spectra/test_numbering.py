@@ -30,7 +30,10 @@ def test_the_modes_of_a_structure_need_not_be_spaced_as_a_beams(rng):
     assert_found(measure(tap(true_hz, rng, strays_hz=(), amplitudes_g=0.5), table_hz), true_hz)
 
 
-def test_a_mode_that_folds_into_the_place_of_an_absent_one_is_not_taken_for_it(rng):
+@pytest.mark.parametrize("seed", range(8))
+def test_a_mode_that_folds_into_the_place_of_an_absent_one_is_not_taken_for_it(seed):
+    """In some of these the modes above it are lost in the noise, and no other peak has folded."""
+    rng = np.random.default_rng(seed)
     true_hz = MODEL_HZ * 3200 / (MODEL_HZ[4] + MODEL_HZ[5])
     samples = tap(np.delete(true_hz, 4), rng, strays_hz=(), amplitudes_g=0.5, chip=ADXL345)
     estimate = measure(samples, true_hz)

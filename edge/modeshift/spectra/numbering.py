@@ -8,7 +8,6 @@ pairing, and a mode is named only where that is high.
 
 from collections.abc import Sequence
 from functools import cache
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -80,64 +79,69 @@ def number_modes(
 
     known_hz, hz = expected_hz[numbers], np.array([line.frequency_hz for line in lines])
     may_fold = signal.folding_hz is not None and known_hz[-1] > signal.folding_hz / 3
-    weights, commons, trends, scatters, folds = _hypotheses(prior, may_fold)
+    weights, commons, trends, scatters = _hypotheses(prior, may_fold)
     centres = (
         np.log(known_hz)[:, None] + commons + np.sqrt(known_hz[0] / known_hz)[:, None] * trends
     )
     blur = np.array([line.sigma_hz for line in lines]) / hz
-    scales = np.hypot(scatters, blur[:, None])
+    scales = np.sqrt(scatters**2 + blur[:, None] ** 2)
 
     distortion = distortion_density(lines, resonances, known_hz)
     strays = stray_density(lines, resonances, known_hz, distortion)
-    folded = np.zeros(scales.shape)
+    others, folded = (strays + distortion)[:, None], np.zeros(scales.shape)
     if may_fold and signal.folding_hz:
-        folded, none_seen = _folded(hz, centres, scales, signal.folding_hz)
-        folded, weights = folded * folds, weights * none_seen**folds
-    others = (strays + distortion)[:, None] + folded
-    odds = SEEN_ODDS * _density(np.log(hz)[:, None] - centres[:, None], scales) / others
-    weights = weights * np.prod(others / (strays + distortion)[:, None], axis=0)
+        # The second half of the hypotheses is the first over again, with a sensor that folds.
+        half = slice(len(weights) // 2, None)
+        folded[:, half], none_seen = _folded(
+            hz, centres[:, half], scales[:, half], signal.folding_hz
+        )
+        weights = weights * (1 + folded / others).prod(axis=0)
+        weights[half] *= none_seen
+        others = others + folded
+    odds = _density(np.log(hz)[:, None] - centres[:, None], scales, SEEN_ODDS / others)
     # Most hypotheses are hopeless even if the modes may share lines, and are not summed exactly.
-    bounds = weights * np.prod(1 + odds.sum(axis=1), axis=0)
+    bounds = weights * (1 + odds.sum(axis=1)).prod(axis=0)
     hopeful = bounds > 1e-6 * bounds.max()
     weights, centres, folded = weights[hopeful], centres[:, hopeful], folded[:, hopeful]
     pairings, totals = _pairings(odds[..., hopeful])
     evidence = totals @ weights
+    posterior = totals * weights / evidence
     chances = pairings @ weights / evidence
 
-    likeliest = np.argmax(totals * weights)
-    for number, row, centre in zip(numbers, chances, centres[:, likeliest], strict=True):
-        best = int(row.argmax())
+    likeliest, bests = posterior.argmax(), chances.argmax(axis=1).tolist()
+    for number, row, best, centre in zip(
+        numbers, chances, bests, centres[:, likeliest], strict=True
+    ):
         if row[best] > SURE:
             modes[number] = lines[best]
         elif np.exp(centre) > signal.top_hz or abs(np.log(hz[best]) - centre) > 0.1:
             modes[number] = _why_absent(np.exp(centre), resonances, signal)
         else:
-            rivals = strays[best], distortion[best], folded[best, likeliest]
+            rivals = strays[best], distortion[best], folded[best] @ posterior
             modes[number] = _why_doubted(hz, row, int(np.argmax(rivals)))
     return Numbering(modes, float(np.log(evidence)))
 
 
 @cache
 def _hypotheses(prior: Prior, may_fold: bool) -> Floats:
-    """A grid whose rows are probability, common factor, trend, scatter, and if the sensor folds."""
+    """A grid whose rows are probability, common factor, trend and scatter."""
     grids = []
-    for (probability, scatter, trend), folds in product(prior.cases, range(1 + may_fold)):
+    for probability, scatter, trend in prior.cases:
         # Modes that agree closely have not moved far.
         lowest, highest = COMMON_RANGE.clip(-40 * scatter, 40 * scatter)
         commons = np.arange(lowest, highest, 1.5 * scatter)
         weights = _density(commons - prior.centre, np.hypot(prior.spread, scatter))
         grids.append(
-            np.broadcast_arrays(
-                probability * weights / weights.sum(), commons, trend, scatter, folds
-            )
+            np.broadcast_arrays(probability * weights / weights.sum(), commons, trend, scatter)
         )
-    return np.hstack(grids)
+    return np.hstack(grids * (1 + may_fold))
 
 
-def _density(departures: Floats, scales: Floats) -> Floats:
+def _density(departures: Floats, scales: Floats, factors: Floats | float = 1.0) -> Floats:
     """Student's with three degrees of freedom, whose tails forgive one odd mode."""
-    root = 3 * scales**2 + departures**2
-    return 6 * np.sqrt(3) / np.pi * scales**3 / (root * root)
+    squares = scales * scales
+    root = departures * departures + 3 * squares
+    return 6 * 3**0.5 / np.pi * factors * squares * scales / (root * root)
 
 
 def _folded(hz: Floats, centres: Floats, scales: Floats, rate_hz: float) -> tuple[Floats, Floats]:
@@ -150,13 +154,13 @@ def _folded(hz: Floats, centres: Floats, scales: Floats, rate_hz: float) -> tupl
         return SEEN_ODDS / np.hypot(1, (2 * true_hz / rate_hz) ** 2)  # through the sensor's filter
 
     high = centres[centres.mean(axis=1) > np.log(rate_hz / 3)]
-    density = np.zeros(scales.shape)
-    for rates, sign in FOLDS:
-        true_hz = (rates * rate_hz + sign * hz)[:, None]
-        each = _density(np.log(true_hz) - high[:, None], scales)
-        density += odds(true_hz) * each.sum(axis=0) * hz[:, None] / true_hz
+    rates, signs = np.transpose(FOLDS)[..., None, None]
+    true_hz = rates * rate_hz + signs * hz[:, None]
+    each = _density(np.log(true_hz) - high[:, None, None], scales).sum(axis=0)
+    density = (each * odds(true_hz) * (hz[:, None] / true_hz)).sum(axis=0)
     high_hz = np.exp(high)
-    return density, 1 / np.prod(1 + odds(high_hz) * (high_hz > rate_hz / 2), axis=0)
+    # A blow too soft for one of them is too soft for the next, so each absence says only half.
+    return density, (1 + odds(high_hz) * (high_hz > rate_hz / 2)).prod(axis=0) ** -0.5
 
 
 def _pairings(odds: Floats) -> tuple[Floats, Floats]:
@@ -164,17 +168,15 @@ def _pairings(odds: Floats) -> tuple[Floats, Floats]:
 
     Returns the sums over those that hold each pairing, and the (hypotheses,) sums over all.
     """
-
-    def sums_below(table: Floats) -> Floats:
-        """At [m, j], the sum over all assignments of the first m modes to the first j lines."""
-        sums = np.zeros((table.shape[0] + 1, table.shape[1] + 1, table.shape[2]))
-        sums[0] = 1
-        for mode, row in enumerate(table):
-            np.cumsum(sums[mode, :-1] * row, axis=0, out=sums[mode + 1, 1:])
-            sums[mode + 1] += sums[mode]
-        return sums
-
-    below, above = sums_below(odds), sums_below(odds[::-1, ::-1])[::-1, ::-1]
+    modes, lines, hypotheses = odds.shape
+    # At [m, j] is the sum over all assignments of the first m modes to the first j lines. Beside
+    # it, in the same pass, is that of the last m modes to the last j lines.
+    sums = np.zeros((modes + 1, lines + 1, 2 * hypotheses))
+    sums[0] = 1
+    up_to = np.tri(lines + 1, lines, -1)
+    for mode, row in enumerate(np.concatenate([odds, odds[::-1, ::-1]], axis=2)):
+        sums[mode + 1] = sums[mode] + up_to.dot(sums[mode, :-1] * row)
+    below, above = sums[..., :hypotheses], sums[::-1, ::-1, hypotheses:]
     return below[:-1, :-1] * odds * above[1:, 1:], below[-1, -1]
 
 
