@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from modeshift.spectra.peaks import find_peaks, transform
+from modeshift.spectra.peaks import Spectrum, find_peaks
 from modeshift_bridge.vibration import quiet, random_forcing, tap
 from tests.support.scenes import wind_limit_hz
 from tests.support.taps import MODEL_HZ, TIMES_S, assert_found, draw, measure, rms
@@ -95,7 +95,7 @@ def test_a_softening_beam_gives_its_small_amplitude_frequency(rng, amplitude_g):
 
 def test_a_tone_is_placed_within_its_bin_however_wide_its_cell(rng):
     values = (np.sin(2 * np.pi * 1234.52 * TIMES_S) + quiet(rng))[None].astype(np.float32)
-    assert abs(find_peaks(values, transform(values)).poles[0] - 12_345.2) < 1
+    assert abs(find_peaks(Spectrum(values)).poles[0] - 12_345.2) < 1
 
 
 def test_calm_spells_count_as_much_as_gusts(rng):

@@ -29,7 +29,7 @@ def stretches(signal: Signal, period_s: float) -> list[slice]:
     values, count = signal.values, signal.missing.size
     if signal.is_one_blow:
         return [slice(0, count)]
-    period = int(np.clip(period_s * signal.rate_hz, SAMPLES_A_PERIOD, count / 4))
+    period = int(min(max(period_s * signal.rate_hz, SAMPLES_A_PERIOD), count / 4))
     blows = _hard_blows(values, max(8, round(BLOCK_S * signal.rate_hz)), period)
     for before, after in _soft_blows(signal, period // SAMPLES_A_PERIOD):
         if all(abs(after - other) > period for _, other in blows):
@@ -61,9 +61,10 @@ def _hard_blows(values: Singles, block: int, period: int) -> list[tuple[int, int
     lasting = np.minimum(np.minimum(energy[:-2], energy[1:-1]), energy[2:])
     least = max(RISE * _middle(energy), FAINTEST * lasting.max())
     memory = max(4, period // block + 1)
-    rises = lasting > np.maximum(least, RISE * np.append([0, 0], energy[:-4]))
+    rises = lasting > least
+    rises[2:] &= lasting[2:] > RISE * energy[:-4]
     blows: list[tuple[int, int]] = []
-    for index in np.flatnonzero(rises).tolist():
+    for index in rises.nonzero()[0].tolist():
         first = max(0, index - 1)
         is_new = not blows or first * block > blows[-1][1]
         if is_new and lasting[index] > RISE * energy[max(0, first - memory) : first].max(initial=0):
@@ -96,25 +97,33 @@ def _soft_blows(signal: Signal, block: int) -> list[tuple[int, int]]:
     slow = np.einsum("abi->ab", blocks).astype(float)
     lagged = np.array([slow[:, lag : count - ORDER + lag].ravel() for lag in range(ORDER + 1)])
     past, present = lagged[:-1], lagged[-1]
-    squares = np.ones(present.size)
-    for _ in range(2):  # the second time without the blows, which spoil the prediction
-        trusted = past * (squares <= 2 * squares.mean())
-        weights = np.linalg.lstsq(trusted @ past.T, trusted @ present, rcond=None)[0]
-        squares = (present - weights @ past) ** 2
+
+    def squared_errors(trusted: Floats) -> Floats:
+        normal = trusted @ past.T
+        normal.flat[:: ORDER + 1] += 1e-14 * normal.trace() + 1e-30  # A pure tone needs only two.
+        return (present - np.linalg.solve(normal, trusted @ present) @ past) ** 2
+
+    squares = squared_errors(past)
+    # Once more without the blows, which spoil the prediction.
+    squares = squared_errors(past * (squares <= 2 * squares.sum() / squares.size))
     errors = squares.reshape(len(slow), -1).sum(axis=0)
-    least = max(SURPRISE * _middle(errors), FAINTEST * np.max(slow**2))
+    least = max(SURPRISE * _middle(errors), FAINTEST * (slow**2).max())
     blows: list[tuple[int, int]] = []
-    for index in np.flatnonzero(errors > least).tolist():
+    for index in (errors > least).nonzero()[0].tolist():
         # A push takes a moment, so the block before this one may already hold part of it.
-        earlier = errors[max(0, index - 1 - SAMPLES_A_PERIOD) : max(0, index - 1)]
+        earlier = errors[max(0, index - 1 - SAMPLES_A_PERIOD) : max(0, index - 1)].tolist()
         before, after = (index + ORDER - 1) * block, (index + 2 * ORDER) * block
         is_new = not blows or before > blows[-1][1]
-        is_guessed = signal.missing[index * block : before + 2 * block].mean() > 0.05
         # Fewer earlier errors may be small by chance.
         is_surprise = (
-            errors[index] * earlier.size**3 > SURPRISE * earlier.sum() * SAMPLES_A_PERIOD**2
+            errors[index] * len(earlier) ** 3 > SURPRISE * sum(earlier) * SAMPLES_A_PERIOD**2
         )
-        if is_new and is_surprise and not is_guessed:
+        # Samples that are only guessed surprise too.
+        if (
+            is_new
+            and is_surprise
+            and signal.missing[index * block : before + 2 * block].mean() <= 0.05
+        ):
             blows.append((before, after))
     return blows
 

@@ -101,7 +101,7 @@ def _clean(column: Floats, recording: Recording, highest_hz: float) -> _Axis | N
         values[np.flatnonzero(np.isfinite(values))[wild]] = np.nan
         known = _finite(values)
     at_rail = clipped(known)
-    if rails := np.unique(known[at_rail]).tolist():
+    if rails := set(known[at_rail].tolist()):
         problems["clipped"] = f"clipped: {at_rail.sum()} samples lie at the end of the range"
     peak = int(known.argmax())
     loud = slice(max(0, peak - 64), peak + 448)
@@ -132,13 +132,16 @@ def _clean(column: Floats, recording: Recording, highest_hz: float) -> _Axis | N
 
 def _without_gaps(values: Floats) -> tuple[Singles, Flags, float]:
     """The values less their mean and over their range, where they were NaN, and that range."""
-    present, absent = _finite(values), np.isnan(values)
-    if present.size < max(MIN_SAMPLES, absent.size / 4) or not (scale := float(np.ptp(present))):
+    absent = np.isnan(values)
+    present = values[~absent] if absent.any() else values
+    if present.size < max(MIN_SAMPLES, absent.size / 4) or not (
+        scale := float(present.max() - present.min())
+    ):
         raise InputError("too much of the recording is missing: check the link to the sensor")
     if not 1e-30 < scale < 1e30:
         raise InputError(f"the samples span {scale:.3g}, which is no acceleration in any unit")
-    centred = np.subtract(values, present.mean(), out=np.empty(values.size, np.float32))
-    centred /= scale
+    centred = (values - present.sum() / present.size).astype(np.float32)
+    centred *= 1 / scale
     if present.size < absent.size:
         centred[absent] = bridge(centred, absent)
     return centred, absent, scale

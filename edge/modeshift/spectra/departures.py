@@ -13,8 +13,7 @@ import numpy as np
 from modeshift.arrays import Flags, Floats
 from modeshift.spectra import doubts
 from modeshift.spectra.bands import squared
-from modeshift.spectra.conditioning import Singles
-from modeshift.spectra.peaks import SHORTEST, Bins, Complexes, Peaks, fast_length, transform
+from modeshift.spectra.peaks import SHORTEST, Complexes, Peaks, Spectrum, fast_length
 from modeshift.spectra.poles import BLUR, MIN_SNR, Poles, Step, fit_poles
 
 MIN_DAMPING = 8e-5
@@ -87,7 +86,7 @@ class Fit:
         return Measured(step.new.poles + shift, step.sigma * np.sqrt(factor), doubt)
 
 
-def with_hidden_poles(fit: Fit, bins: Bins, length: int) -> Fit:
+def with_hidden_poles(fit: Fit) -> Fit:
     """The fit with a second pole beside each one that then leaves nothing but noise."""
     step, known = fit.step, fit.step.new
     # Wind forces every mode, so a force on only a few is more likely a misfit.
@@ -101,7 +100,8 @@ def with_hidden_poles(fit: Fit, bins: Bins, length: int) -> Fit:
         if not pairs:
             break
         others = known.only(np.setdiff1d(np.arange(known.poles.size), list(pairs)))
-        if not (better := fit_poles(bins, length, reduce(Poles.joined, pairs.values(), others))):
+        guess = reduce(Poles.joined, pairs.values(), others)
+        if not (better := fit_poles(step.bands.spectrum, guess)):
             break
         trial = Fit(better)
         is_clean = ~trial.is_bent & (better.new.knees < better.bands.reach / 8)
@@ -120,13 +120,13 @@ def with_hidden_poles(fit: Fit, bins: Bins, length: int) -> Fit:
 def _as_two_poles(step: Step, peak: int) -> Poles | None:
     """The band of a peak as a ratio of polynomials with two poles, if that fits far better."""
     band, centre = step.bands.slices[peak], step.new.poles[peak].real
-    x, values = step.bands.positions[band] - centre, step.bands.values[band]
+    x, values = step.bands.positions[band].real - centre, step.bands.values[band]
     if x.size < 16:
         return None
     design = np.column_stack([x * values, values, np.vander(x, 4)])
     left_over = squared(step.errors[band]) / (squared(step.offsets[band]) + BLUR**2)
     width = max(step.new.poles[peak].imag, 0.5)
-    window = np.ones(min(2 * round(width) + 1, x.size))
+    window = np.ones(min(2 * round(width / step.bands.spacings[peak]) + 1, x.size))
     roots = np.array([0, x[np.convolve(left_over, window, "same").argmax()]]) + 1j * width
     for _ in range(5):  # Sanathanan and Koerner's iteration
         weights = np.prod(squared(x - roots[:, None]) + BLUR**2, axis=0) ** -0.5
@@ -151,13 +151,14 @@ def _as_two_poles(step: Step, peak: int) -> Poles | None:
     return Poles(channels, centre + roots, starts, np.zeros(2), np.full(2, noise + 1e-300))
 
 
-def measure_again(fit: Fit, values: Singles) -> Measured:
-    """Each pole as measured from whichever start in the (channels, n) values errs least."""
+def measure_again(fit: Fit) -> Measured:
+    """Each pole as measured from whichever start in the signal errs least."""
     best = fit.measured(fit.is_bent)
     if not fit.is_disturbed.any():
         return best
     shared = _doubt_from_widest_swing(fit, best)
-    first, whole = fit.step.new, values.shape[1]
+    first, values = fit.step.new, fit.step.bands.spectrum.values
+    whole = values.shape[1]
     dissent = np.zeros(first.poles.size)
     for share in LATER_STARTS:
         length = fast_length(int(whole * (1 - share)))
@@ -168,7 +169,7 @@ def measure_again(fit: Fit, values: Singles) -> Measured:
         guess = Poles.guess(Peaks(first.channels, first.poles * scale, np.sqrt(fit.snr))).only(
             still_rings
         )
-        if step := fit_poles(transform(values[:, -length:]), length, guess):
+        if step := fit_poles(Spectrum(values[:, -length:]), guess):
             _keep_better(best, dissent, fit, Fit(step), scale)
     return best._replace(doubt=np.hypot(np.maximum(best.doubt, dissent), shared))
 

@@ -44,7 +44,7 @@ def bend(step: Step) -> Bend:
     size = bands.total(weights * squared(own)) + 1e-300
     amount = bands.total(weights * own.conj() * step.errors) / size
     evidence = squared(amount) * size / step.scatter
-    if step.old.knees.any():  # what was taken for a force may have been the bend
+    if step.old.is_any_forced:  # what was taken for a force may have been the bend
         costs = step.likeliest_forcing(step.errors - bands.spread(amount) * own)[2]
         evidence = np.maximum(evidence, step.costs - costs)
     return Bend(
@@ -80,7 +80,7 @@ class History:
     def __init__(self, step: Step) -> None:
         self._bands = bands = step.bands
         whitened = np.array([step.errors, step.slopes]) * np.sqrt(step.weights)
-        in_time = np.hstack([np.fft.ifft(part) for part in bands.split(whitened)])
+        in_time = np.concatenate([np.fft.ifft(whitened[:, band]) for band in bands.slices], axis=1)
         self._errors, self._slopes = in_time
         self._noise, self._leverage = squared(in_time) + 1e-300
 
@@ -97,7 +97,7 @@ class History:
         """How much of what is known of each pole comes from the first quarter of the time."""
         bands = self._bands
         moments = np.arange(self._leverage.size) - bands.spread(bands.starts)
-        is_early = 4 * moments < bands.spread(bands.counts)
+        is_early = 4 * moments < bands.spread(bands.counts * bands.spacings)
         return bands.total(self._leverage * is_early) / bands.total(self._leverage)
 
     def persistence(self, peak: int) -> float:

@@ -28,14 +28,15 @@ def clipped(values: Floats) -> Flags:
 def spikes(values: Floats) -> list[int]:
     """Where lone extremes stand far above all around them, as a garbled number does."""
     found: list[int] = []
-    for pick in (np.argmax, np.argmin):
+    for pick in (np.ndarray.argmax, np.ndarray.argmin):
         while len(found) < MAX_SPIKES:
             at = int(pick(values))
             around = np.concatenate([values[max(0, at - 64) : at], values[at + 1 : at + 65]])
-            if abs(values[at] - around.mean()) <= 4 * np.ptp(around) or not np.ptp(around):
+            mean, span = around.sum() / around.size, around.max() - around.min()
+            if abs(values[at] - mean) <= 4 * span or not span:
                 break
             values = values if found else values.copy()
-            values[at] = around.mean()
+            values[at] = mean
             found.append(at)
     return found
 
@@ -54,7 +55,7 @@ def repeated_share(values: Floats) -> float:
 
 def frozen_tail(values: Floats) -> int:
     """How many of the last samples are stuck at one value, if that is more than chance."""
-    if np.ptp(values[-FROZEN_SAMPLES:]):
+    if np.count_nonzero(values[-FROZEN_SAMPLES:] != values[-1]):
         return 0
     return int(np.argmax(values[::-1] != values[-1]))
 

@@ -3,7 +3,7 @@
 Frequencies are counted in bins, that is in cycles over the whole stretch of signal.
 """
 
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -46,11 +46,25 @@ def transform(values: Singles) -> Bins:
     return np.fft.rfft(values, norm="forward").astype(np.complex64, copy=False)
 
 
+class Spectrum:
+    """The `transform` of (channels, length) values, which is given if it is known already."""
+
+    def __init__(self, values: Singles, bins: Bins | None = None) -> None:
+        self.values, self.length = values, values.shape[1]
+        self.bins = transform(values) if bins is None else bins
+
+    @cached_property
+    def opening(self) -> "Spectrum | None":
+        """That of the first part of the values, unless it would be too short."""
+        length = self.length // SHORTENING
+        return Spectrum(self.values[:, : fast_length(length)]) if length >= SHORTEST else None
+
+
 def fast_length(count: int) -> int:
-    return int(fast_lengths(np.array(count)))
+    return int(fast_lengths(np.intp(count)))
 
 
-def fast_lengths(counts: Indices) -> Indices:
+def fast_lengths(counts: Indices | np.intp) -> Indices:
     """The greatest lengths up to `counts` that have only small prime factors, for quick FFTs.
 
     SciPy has this too, but the daemon cannot spare the memory that importing SciPy takes.
@@ -59,27 +73,27 @@ def fast_lengths(counts: Indices) -> Indices:
     return lengths[lengths.searchsorted(counts, side="right") - 1]
 
 
-def find_peaks(values: Singles, bins: Bins) -> Peaks:
-    """The peaks in `bins`, which is the transform of `values`, and those of its opening."""
-    channels, poles, heights = summits(cell_power(bins), bins.shape[1])
+def find_peaks(spectrum: Spectrum) -> Peaks:
+    """The peaks of a spectrum, and those of its opening."""
+    bins = spectrum.bins
+    found = summits(cell_power(bins), bins.shape[1])
     # In a long signal a tone is far narrower than the cell that it lies in.
-    for peak in np.flatnonzero(poles.imag > 6).tolist():
-        first, last = (round(poles[peak].real + side * 2 * poles[peak].imag) for side in (-1, 1))
-        power = np.abs(bins[channels[peak], max(first, 0) : last]) ** 2
-        if power.max() > power.sum() / 3:
-            poles[peak] = max(first, 0) + power.argmax() + 0.5j
-    length = values.shape[1]
-    while length // SHORTENING >= SHORTEST:
-        length = fast_length(length // SHORTENING)
-        opening, stretch = transform(values[:, :length]), values.shape[1] / length
-        more = summits(cell_power(opening), opening.shape[1])
-        apart = np.abs(more.poles.real[:, None] - poles.real / stretch)
-        is_known = (apart < 1 + more.poles.imag[:, None]) & (more.channels[:, None] == channels)
-        is_new = ~is_known.any(axis=1)
-        channels = np.append(channels, more.channels[is_new])
-        poles = np.append(poles, more.poles[is_new] * stretch)
-        heights = np.append(heights, more.heights[is_new])
-    return Peaks(channels, poles, heights)
+    for peak, pole in enumerate(found.poles.tolist()):
+        if pole.imag > 6:
+            first, last = max(round(pole.real - 2 * pole.imag), 0), round(pole.real + 2 * pole.imag)
+            sizes = np.abs(bins[found.channels[peak], first:last])
+            if sizes[top := sizes.argmax()] ** 2 > sizes.dot(sizes) / 3:
+                found.poles[peak] = first + top + 0.5j
+    part = spectrum
+    while opening := part.opening:
+        part, stretch = opening, spectrum.length / opening.length
+        channels, poles, heights = summits(cell_power(part.bins), part.bins.shape[1])
+        apart = np.abs(poles.real[:, None] - found.poles.real / stretch)
+        is_known = (apart < 1 + poles.imag[:, None]) & (channels[:, None] == found.channels)
+        if np.count_nonzero(is_new := ~is_known.any(axis=1)):
+            more = channels[is_new], poles[is_new] * stretch, heights[is_new]
+            found = Peaks._make(map(np.append, found, more))
+    return found
 
 
 def cell_power(bins: Bins) -> Floats:
@@ -89,8 +103,9 @@ def cell_power(bins: Bins) -> Floats:
     blow no longer hide the weak peaks.
     """
     cells = cells_of(bins.shape[1])
-    sums = [np.add.reduceat(np.abs(row[1:] - row[:-1]) ** 2, cells.edges[:-1]) for row in bins]
-    return np.array(sums) / cells.widths
+    parts = (bins[:, 1:] - bins[:, :-1]).view(np.float32)
+    parts *= parts
+    return np.add.reduceat(parts, 2 * cells.edges[:-1], axis=1) / cells.widths
 
 
 class Cells:
@@ -126,15 +141,17 @@ def summits(power: Floats, count: int) -> Peaks:
     heights = power / cells.floor(power)
     is_clear = heights > cells.margins
     is_clear[:, :LOWEST_BIN] = is_clear[:, -1] = False
+    rises = power[:, 1:] > power[:, :-1]
+    is_clear[:, 1:-1] &= rises[:, :-1] > rises[:, 1:]
+    if len(power) > 1:
+        is_clear &= power > UNEXCITED * power.max(axis=0)
     channels, places = is_clear.nonzero()
     own = power[channels, places]
     near = power[channels[:, None], np.minimum(np.abs(places[:, None] + _NEAR), power.shape[1] - 1)]
     near /= own[:, None]
-    is_summit = (near[:, NEAR_CELLS - 1] < 1) & (near[:, NEAR_CELLS + 1] <= 1)
-    is_summit &= own > UNEXCITED * power[:, places].max(axis=0)
     # Random forcing makes a peak jagged. Beside a higher summit, one must stand well clear.
     ranked, margins = np.sort(near), cells.margins[places]
-    is_summit &= (ranked[:, -1] <= 1) | (ranked[:, NEAR_CELLS] * margins < 1)
+    is_summit = (ranked[:, -1] <= 1) | (ranked[:, NEAR_CELLS] * margins < 1)
 
     heights = heights[channels, places]
     order = (margins / heights).argsort()

@@ -11,7 +11,7 @@ import numpy as np
 
 from modeshift.arrays import Floats
 from modeshift.spectra.bands import squared
-from modeshift.spectra.peaks import Bins, Complexes, cell_power, summits
+from modeshift.spectra.peaks import Bins, Complexes, Spectrum, cell_power, summits
 
 PAIR_REACH = 0.025
 """The two modes of one number on a round member lie within this share of each other."""
@@ -51,22 +51,26 @@ def find_directions(spectra: Sequence[Bins], has_pairs: bool) -> Floats:
     return directions * np.sign(directions[[0, 1], np.abs(directions).argmax(axis=1)])[:, None]
 
 
-def uncoupled(bins: Bins) -> Bins:
-    """The (2, bins) spectra of a round member's planes, turned wherever a pair has turned.
+def uncoupled(spectrum: Spectrum) -> Spectrum:
+    """The spectrum of a round member's planes, turned wherever a pair has turned.
 
     A crack at an angle to the planes gives each pair axes of its own.
     """
+    bins = spectrum.bins
     poles, _, motion, detuning = _moments(bins, has_pairs=True)
     splitting = _splitting(motion, detuning)
     # Random forcing leaves a coupling in doubt by twice as much as a frequency.
     is_turned = np.abs(splitting.imag) > TURNED * np.sqrt(2 * poles.imag / np.pi)
     if not is_turned.any():
-        return bins
+        return spectrum
     order = np.argsort(poles.real)
     angles = np.where(is_turned, np.angle(splitting**2) / 4, 0)[order]
     knots = np.outer(poles.real[order], [1 - 4 * PAIR_REACH, 1 + 4 * PAIR_REACH]).ravel()
     angle = np.interp(np.arange(bins.shape[1]), np.sort(knots), angles.repeat(2))
-    return np.einsum("ijk,jk->ik", _rotation(angle.astype(np.float32)), bins)
+    cosines, sines = _rotation(angle.astype(np.float32))[0]
+    bins = np.array([cosines * bins[0] + sines * bins[1], cosines * bins[1] - sines * bins[0]])
+    values = np.fft.irfft(bins, spectrum.length) * np.float32(spectrum.length)
+    return Spectrum(values.astype(np.float32, copy=False), bins)
 
 
 def _moments(bins: Bins, has_pairs: bool) -> _Moments:

@@ -19,7 +19,7 @@ import numpy as np
 
 from modeshift.arrays import Flags, Floats
 from modeshift.spectra.bands import Array, Bands, squared
-from modeshift.spectra.peaks import LOWEST_BIN, Bins, Complexes, Indices, Peaks
+from modeshift.spectra.peaks import LOWEST_BIN, Complexes, Indices, Peaks, Spectrum
 
 MAX_DAMPING = 0.1
 MIN_SNR = 6.0
@@ -31,8 +31,6 @@ FORCE_EVIDENCE = 4.0
 """Gain in log likelihood below which a mode is taken to ring freely."""
 BLUR = 0.15
 """Added to each distance from a pole, so that a tone that falls on a bin has a finite weight."""
-CROSS_TALK = 0.1
-"""Share of one plane's motion that may be expected in the other's channel."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +49,15 @@ class Poles:
         knees = (np.abs(peaks.poles.imag) + BLUR) * peaks.heights
         return cls(peaks.channels, peaks.poles, 0 * peaks.poles, knees, np.ones(knees.size))
 
+    @property
+    def are_fitted(self) -> bool:
+        """A mere guess comes without its start and its noise."""
+        return int(np.count_nonzero(self.starts)) == self.starts.size
+
+    @property
+    def is_any_forced(self) -> bool:
+        return bool(np.count_nonzero(self.knees))
+
     def only(self, chosen: Array) -> Self:
         return type(self)(*(part[chosen] for part in vars(self).values()))
 
@@ -68,14 +75,15 @@ class Regression:
 
     def __init__(self, bands: Bands, poles: Poles, offsets: Complexes, weights: Floats) -> None:
         self._bands, self._weights = bands, weights
-        shapes, variances = _neighbours(bands, poles)
-        terms = np.array([np.ones_like(offsets), offsets, offsets, *shapes])
-        terms[2:] *= offsets
-        self._terms = bands.split(terms)
-        normal = np.array(
-            [(t * w).conj() @ t.T for t, w in zip(self._terms, bands.split(weights), strict=True)]
-        )
-        diagonal = np.einsum("pii->pi", normal)
+        shapes, variances = _neighbours(bands, poles) if poles.are_fitted else ([], [])
+        self._terms = terms = np.empty((3 + len(shapes), offsets.size), complex)
+        terms[0], terms[1] = 1, offsets
+        for term, shape in zip(terms[2:], [offsets, *shapes], strict=True):
+            np.multiply(shape, offsets, out=term)
+        weighted = terms.conj()
+        weighted *= weights
+        normal = np.array([weighted[:, band] @ terms[:, band].T for band in bands.slices])
+        diagonal = normal.reshape(len(normal), -1)[:, :: len(terms) + 1]
         diagonal *= 1 + 1e-12
         for term, variance in enumerate(variances, 3):
             diagonal[:, term] += poles.noise / (variance + 1e-60)
@@ -83,30 +91,35 @@ class Regression:
 
     def __call__(self, values: Complexes) -> tuple[Complexes, Complexes]:
         """The start that best fits (bins,) values, and what all the terms leave of them."""
-        weighted = self._bands.split(values.conj() * self._weights)
-        sums = np.array(list(map(np.dot, self._terms, weighted))).conj()
-        factors = np.einsum("pij,pj->pi", self._inverse, sums)
-        return factors[:, 0], values - np.concatenate(list(map(np.dot, factors, self._terms)))
+        sums = self._bands.total(self._terms * (values.conj() * self._weights)).conj()
+        factors = (self._inverse @ sums.T[..., None])[..., 0].T
+        fitted = self._bands.spread(factors)
+        fitted *= self._terms
+        return factors[0], values - fitted.sum(axis=0)
 
 
 def _neighbours(bands: Bands, poles: Poles) -> tuple[list[Complexes], list[Floats]]:
     """The (bins,) spectra that other poles add, and the (peaks,) variances of their factors."""
-    is_same_plane = poles.channels[:, None] == poles.channels
-    variances = squared(poles.starts) * np.where(is_same_plane, 1, CROSS_TALK**2)
-    np.fill_diagonal(variances, 0)
+    variances = squared(poles.starts) * bands.cross_talk
     # A neighbour matters if its skirt curves by more than the noise within the band.
     apart = squared(poles.poles[:, None] - poles.poles) + BLUR
-    curvature = variances * bands.reach[:, None] ** 5 / apart**3
-    if not (needed := (curvature > 10 * poles.noise[:, None]).sum(axis=1).max()):
+    curvature = (
+        variances
+        * (bands.reach**5 / (bands.spacings * poles.noise))[:, None]
+        / (apart * apart * apart)
+    )
+    peaks, nearest = np.arange(len(apart)), (-curvature).argsort()[:, :2].T
+    nearest = nearest[curvature[peaks, nearest].max(axis=1) > 10]
+    if not len(nearest):
         return [], []
-    peaks, nearest = np.arange(len(apart)), np.argsort(-curvature).T[: min(2, needed)]
-    shapes = [1 / (bands.positions - bands.spread(poles.poles[other])) for other in nearest]
-    sizes = [variances[peaks, other] for other in nearest]
+    shapes = list(1 / (bands.positions - bands.spread(poles.poles[nearest])))
+    sizes = list(variances[peaks, nearest])
     # If it lies within the band, then the error of its pole matters too.
-    is_inside = (is_same_plane & (apart < bands.reach[:, None] ** 2))[peaks, nearest[0]]
-    if is_inside.any():
-        errors = is_inside * (0.3 * np.abs(poles.poles.imag[nearest[0]]) + BLUR)
-        shapes.append(shapes[0] ** 2)
+    first = nearest[0]
+    is_inside = (poles.channels[first] == poles.channels) & (apart[peaks, first] < bands.reach**2)
+    if np.count_nonzero(is_inside):
+        errors = is_inside * (0.3 * np.abs(poles.poles.imag[first]) + BLUR)
+        shapes.append(shapes[0] * shapes[0])
         sizes.append(sizes[0] * errors**2)
     return shapes, sizes
 
@@ -114,28 +127,29 @@ def _neighbours(bands: Bands, poles: Poles) -> tuple[list[Complexes], list[Float
 class Step:
     """One step of Fisher's scoring from the poles `old` to the poles `new`."""
 
-    def __init__(self, bands: Bands, old: Poles, length: int) -> None:
-        """`length` is the number of samples that were transformed."""
-        self.bands, self.old = bands, old
-        self.length = length
-        self.offsets = bands.positions - bands.spread(old.poles)
-        distances = squared(self.offsets) + BLUR**2
+    def __init__(self, bands: Bands, old: Poles) -> None:
+        self.bands, self.old, length = bands, old, bands.spectrum.length
+        self.offsets = offsets = bands.positions - bands.spread(old.poles)
+        distances = squared(offsets) + BLUR**2
         self._distances = distances.astype(np.float32)
-        self.weights = 1 / (distances + bands.spread(old.knees**2))
-        self.regress = Regression(bands, old, self.offsets, self.weights)
+        self.weights = weights = 1 / (distances + bands.spread(old.knees**2))
+        self.regress = Regression(bands, old, offsets, weights)
 
-        # A real signal has a mirror image of each pole, about zero and about half the rate.
-        mirrors = np.where(old.poles.real < length / 4, 0, length) - old.poles.conj()
-        images = bands.spread(old.starts.conj()) / (bands.positions - bands.spread(mirrors))
-        starts, errors = self.regress(self.offsets * (bands.values + images))
-        motion = (bands.spread(starts) + errors) / self.offsets
-        self.smoothed = motion - self.offsets.conj() * errors * self.weights
+        values = bands.values
+        if old.are_fitted:
+            # A real signal has a mirror image of each pole, about zero and about half the rate.
+            mirrors = length * (old.poles.real >= length / 4) - old.poles.conj()
+            apart = bands.positions - bands.spread(mirrors)
+            values = values + bands.spread(old.starts.conj()) / apart
+        starts, errors = self.regress(offsets * values)
+        weighted = errors * weights
+        self.smoothed = (bands.spread(starts) + errors) / offsets - offsets.conj() * weighted
         """The mode's own spectrum without the noise: the error's slope against the pole."""
         start_slopes, self.slopes = self.regress(self.smoothed)
 
-        self.information = bands.total(self.weights * squared(self.slopes)) + 1e-300
-        score = bands.total(self.weights * self.slopes.conj() * errors)
-        if old.knees.any():
+        self.information = bands.total(weights * squared(self.slopes)) + 1e-300
+        score = bands.total(self.slopes.conj() * weighted)
+        if old.is_any_forced:
             score -= self._expected_score(errors, score)
         change = score / self.information
         self.change = change / np.maximum(1, 3 * np.abs(change) / bands.reach)
@@ -143,12 +157,24 @@ class Step:
         knees, noise, self.costs = self.likeliest_forcing(self.errors)
         starts = starts - self.change * start_slopes
         self.new = Poles(old.channels, old.poles + self.change, starts, knees, noise)
-        self.scatter = bands.total(self.weights * squared(self.errors)) / bands.freedom + 1e-300
+
+    @cached_property
+    def scatter(self) -> Floats:
         """The noise by this step's weights, which come from the old knees."""
-        self.sigma = np.sqrt(self.scatter / (2 * self.information))
+        return self.bands.total(self.weights * squared(self.errors)) / self.bands.freedom + 1e-300
+
+    @cached_property
+    def sigma(self) -> Floats:
         """Standard error of either part of each pole."""
-        self.energy = bands.total(squared(self.smoothed)) + 1e-300
-        self.snr = np.sqrt(2 * self.energy / noise)
+        return np.sqrt(self.scatter / (2 * self.information))
+
+    @cached_property
+    def energy(self) -> Floats:
+        return self.bands.total(squared(self.smoothed)) * self.bands.spacings + 1e-300
+
+    @cached_property
+    def snr(self) -> Floats:
+        return np.sqrt(2 * self.energy / (self.bands.spacings * self.new.noise))
 
     @property
     def is_settled(self) -> Flags:
@@ -166,7 +192,7 @@ class Step:
     def _unit_ring_downs(self) -> Complexes:
         """The spectrum of each pole's ring-down from an amplitude of one."""
         poles = self.old.poles
-        left = np.exp(2j * np.pi * (poles.real + 1j * poles.imag.clip(-1)))
+        left = np.exp(2j * np.pi * (poles.real + 1j * np.maximum(poles.imag, -1)))
         return self.bands.spread((1 - left) / (2j * np.pi)) / self.offsets
 
     @cached_property
@@ -180,12 +206,12 @@ class Step:
     def free_share(self) -> Floats:
         """The share of each pole's energy that is in its ring-down."""
         free = squared(self.ring_downs) * self.bands.total(squared(self._unit_ring_downs))
-        return np.minimum(free / self.energy, 1)
+        return np.minimum(free * self.bands.spacings / self.energy, 1)
 
     def _expected_score(self, errors: Complexes, score: Complexes) -> Complexes:
         """Forced motion is correlated with its force, so the score is not zero at the true pole."""
         bands, noise = self.bands, self.old.noise
-        if not self.old.starts.all():  # a mere guess comes without its noise
+        if not self.old.are_fitted:
             misfit = bands.total(self.weights * squared(errors)) - squared(score) / self.information
             noise = misfit / bands.counts
         force = self.old.knees**2 * noise
@@ -197,7 +223,8 @@ class Step:
         """Each peak's knee and noise, and the negative log likelihood of (bins,) errors by them."""
         bands = self.bands
         knees = KNEES[:, None] * bands.reach.astype(np.float32)
-        variances = bands.spread(knees**2) + self._distances
+        variances = bands.spread(knees**2)
+        variances += self._distances
         noise = bands.total(squared(errors).astype(np.float32) / variances) + 1e-30
         costs = bands.counts * np.log(noise) + bands.total(np.log(variances))
         costs[0] -= FORCE_EVIDENCE
@@ -205,21 +232,21 @@ class Step:
         return knees[best].astype(float), noise[best] / bands.freedom, costs[best]
 
 
-def fit_poles(spectra: Bins, length: int, poles: Poles) -> Step | None:
+def fit_poles(spectrum: Spectrum, poles: Poles) -> Step | None:
     """The last step of the fit, without the guesses that came to nothing. None if all did."""
-    step = None
+    step, length = None, spectrum.length
     poles = poles.only(_is_in_range(poles.poles, length))
     for remaining in reversed(range(ROUNDS)):
         if not poles.poles.size:
             return None
         # The bands follow the poles, which at first are known too roughly to finish with.
-        is_first = not poles.starts.all()
+        is_first = not poles.are_fitted
         bands = Bands(
-            spectra, poles.channels, poles.poles, poles.knees, is_narrow=is_first and remaining > 0
+            spectrum, poles.channels, poles.poles, poles.knees, is_narrow=is_first and remaining > 0
         )
         for _ in range(2 if is_first else STEPS):
             step = None  # so that the arrays of two steps are never held at once
-            step = Step(bands, poles, length)
+            step = Step(bands, poles)
             poles = step.new
             if not is_first and (step.is_settled | (step.snr < MIN_SNR)).all():
                 break
@@ -239,14 +266,16 @@ def _is_in_range(poles: Complexes, length: int) -> Flags:
 def _is_sound(step: Step, length: int) -> Flags:
     """Whether each pole rings, stands out of the noise, and is no second name for a clearer one."""
     new = step.new
-    widths = new.poles.imag.clip(0)
     is_sound = _is_in_range(new.poles, length) & (step.snr > MIN_SNR)
     is_sound &= np.abs(new.poles.imag) < MAX_DAMPING * new.poles.real
+    widths = np.maximum(new.poles.imag, 0)
     # Two freely ringing poles can be told apart within their width, and forced ones cannot.
     reach = np.where(new.knees > 0, 1 + 2 * widths, 0.2 + 0.3 * widths)
-    is_near = np.abs(new.poles[:, None] - new.poles) < np.maximum(reach[:, None], reach)
-    apart = np.abs(new.poles.real[:, None] - new.poles.real)
-    is_near |= apart < np.minimum(widths[:, None], widths) / 2
+    apart = new.poles[:, None] - new.poles
+    is_near = np.abs(apart) < np.maximum.outer(reach, reach)
+    is_near |= np.abs(apart.real) < np.minimum.outer(widths, widths) / 2
+    if np.count_nonzero(is_near) == len(apart):  # Each is near itself alone.
+        return is_sound
     energy = step.energy * is_sound
     is_near &= (new.channels[:, None] == new.channels) & (energy[:, None] < energy)
     return is_sound & ~is_near.any(axis=1)

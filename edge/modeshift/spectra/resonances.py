@@ -7,10 +7,9 @@ import numpy as np
 
 from modeshift.arrays import Flags, Floats
 from modeshift.spectra.bands import squared
-from modeshift.spectra.conditioning import Singles
 from modeshift.spectra.departures import Fit, measure_again, with_hidden_poles
 from modeshift.spectra.gaps import refilled
-from modeshift.spectra.peaks import Bins, find_peaks, transform
+from modeshift.spectra.peaks import Spectrum, find_peaks
 from modeshift.spectra.poles import MAX_DAMPING, MIN_SNR, Poles, Step, fit_poles
 
 MOST_REFILLS = 6
@@ -45,25 +44,22 @@ class Resonance:
         return math.hypot(self.noise_hz, self.doubt_hz)
 
 
-def find_resonances(values: Singles, bins: Bins, missing: Flags, rate_hz: float) -> list[Resonance]:
-    """`values` is (channels, n), with one channel or a channel for each plane.
-
-    `bins` is its transform, and the (n,) `missing` samples hold only a guess.
-    """
-    length = values.shape[1]
-    step = fit_poles(bins, length, Poles.guess(find_peaks(values, bins)))
+def find_resonances(spectrum: Spectrum, missing: Flags, rate_hz: float) -> list[Resonance]:
+    """There is one channel, or one for each plane. The (n,) `missing` samples hold only a guess."""
+    length = spectrum.length
+    step = fit_poles(spectrum, Poles.guess(find_peaks(spectrum)))
     for _ in range(MOST_REFILLS if 0 < np.count_nonzero(missing) < length else 0):
-        if not step or (filled := refilled(values, missing, step)) is None:
+        if not step or (filled := refilled(spectrum.values, missing, step)) is None:
             break
-        values, bins = filled, transform(filled)
-        step = fit_poles(bins, length, Poles.guess(find_peaks(values, bins)))
+        spectrum = Spectrum(filled)
+        step = fit_poles(spectrum, Poles.guess(find_peaks(spectrum)))
     if not step:
         return []
 
-    fit = with_hidden_poles(Fit(step), bins, length)
+    fit = with_hidden_poles(Fit(step))
     step = fit.step
-    poles, noise, doubt = measure_again(fit, values)
-    is_echo, leak = _other_channel(step, bins)
+    poles, noise, doubt = measure_again(fit)
+    is_echo, leak = _other_channel(step)
     bin_hz, undamped = rate_hz / length, np.abs(poles)
     share = step.free_share
     columns = (
@@ -104,12 +100,12 @@ def _merged(lines: list[Resonance], bin_hz: float) -> list[Resonance]:
     return kept
 
 
-def _other_channel(step: Step, bins: Bins) -> tuple[Flags, Floats]:
+def _other_channel(step: Step) -> tuple[Flags, Floats]:
     """Which poles only echo the other channel, and the error in bins from its forced motion."""
     bands, new = step.bands, step.new
-    if len(bins) == 1:
+    if len(bands.spectrum.bins) == 1:
         return np.zeros(new.poles.size, bool), np.zeros(new.poles.size)
-    own, other = bands.values, bins[bands.spread(1 - new.channels), bands.indices]
+    own, other = bands.values, bands.of(1 - new.channels)
     focus = 1 / (step.offsets.real**2 + bands.spread(1 + 4 * new.poles.imag**2)) ** 2
     own_power, other_power, shared = bands.total(
         focus * np.stack([squared(own), squared(other), (own * other.conj()).real])

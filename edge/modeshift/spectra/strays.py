@@ -1,6 +1,8 @@
 """How likely a resonance is to be there without being a bending mode of the plane."""
 
 from collections.abc import Sequence
+from functools import lru_cache
+from statistics import fmean
 
 import numpy as np
 
@@ -17,13 +19,14 @@ RIVAL_STRAYS = 0.5
 NARROWEST_GAP = 0.1
 DRIFT = 0.0015
 """A distortion product is strongest while its parent is detuned by about this share."""
-MAINS_HZ = np.array([50.0, 60.0, 100.0, 120.0, 150.0, 180.0])
+MAINS_HZ = 50.0, 60.0, 100.0, 120.0, 150.0, 180.0
 
 
 def is_tone(line: Resonance) -> bool:
     """Whether it is driven from outside. Hum that comes and goes is still hum."""
     is_lasting = line.damping < 5e-4 or not line.rings_down
-    return line.is_steady or (is_lasting and np.abs(line.frequency_hz / MAINS_HZ - 1).min() < 0.002)
+    is_hum = is_lasting and any(abs(line.frequency_hz / hz - 1) < 0.002 for hz in MAINS_HZ)
+    return line.is_steady or is_hum
 
 
 def stray_density(
@@ -37,24 +40,29 @@ def stray_density(
     `everything` also holds the tones, and `expected_hz` is rising and finite. A line with a high
     density of `distortion` is no rival to its neighbours.
     """
-    logs = np.log([line.frequency_hz for line in lines])
-    amplitudes = np.array([line.amplitude for line in lines])
-    # A hard blow leaves the low modes small in acceleration, so they may lead in velocity instead.
-    strengths = np.zeros(len(lines))
-    for power in (0, 1):
+    hz, amplitudes, rms = np.array([(x.frequency_hz, x.amplitude, x.rms) for x in lines]).T
+
+    def over_leading(power: int) -> Floats:
         sizes = sorted(line.amplitude / line.frequency_hz**power for line in everything)
-        leading = np.mean(sizes[-expected_hz.size :])
-        strengths = np.maximum(strengths, amplitudes / np.exp(power * logs) / leading)
-    weakness = 1 / (1 + (strengths / WEAK) ** 4)
-    expected = np.log(expected_hz)
-    spacing = np.gradient(expected) if expected.size > 1 else np.ones(1)
-    gaps = np.maximum(np.interp(logs, expected, spacing), NARROWEST_GAP)
+        return amplitudes / hz**power / fmean(sizes[-expected_hz.size :])
+
+    # A hard blow leaves the low modes small in acceleration, so they may lead in velocity instead.
+    weakness = 1 / (1 + (np.maximum(over_leading(0), over_leading(1)) / WEAK) ** 4)
+    logs = np.log(hz)
+    gaps = np.maximum(np.interp(logs, *_spacing(tuple(expected_hz.tolist()))), NARROWEST_GAP)
     # Between two modes there is room for one mode only, so comparable lines there show strays.
-    energies = amplitudes * np.array([line.rms for line in lines])
+    energies = amplitudes * rms
     are_near = np.abs(logs[:, None] - logs) < gaps[:, None] / 3
-    np.fill_diagonal(are_near, False)
+    are_near.flat[:: hz.size + 1] = False
     rivals = are_near @ (energies / (1 + distortion)) / energies
     return (STRONG_STRAYS + WEAK_STRAYS * weakness + RIVAL_STRAYS * rivals) / gaps
+
+
+@lru_cache(maxsize=128)
+def _spacing(expected_hz: tuple[float, ...]) -> tuple[Floats, Floats]:
+    """The logarithm of each frequency, and how far apart those lie there."""
+    logs = np.log(expected_hz)
+    return logs, np.gradient(logs) if logs.size > 1 else np.ones(1)
 
 
 def distortion_density(
@@ -65,12 +73,12 @@ def distortion_density(
         [(line.frequency_hz, line.sigma_hz, line.amplitude) for line in lines]
     ).T
     parent = max(everything, key=lambda line: line.amplitude)
-    orders = np.round(hz / parent.frequency_hz).clip(2)
+    orders = np.maximum(np.rint(hz / parent.frequency_hz), 2)
     slack_hz = np.hypot(sigma_hz, DRIFT * hz + 2 * orders * parent.doubt_hz)
     chance = (amplitudes < FAINT * parent.amplitude) / (1 + (orders / 12) ** 2)
     # The modes of a pinned beam or a taut wire are themselves multiples of the first.
-    ratios = expected_hz[1:3] / expected_hz[0]
-    chance *= np.abs(ratios / ratios.round() - 1).max(initial=0) > 0.01
+    ratios = (expected_hz[1:3] / expected_hz[0]).tolist()
+    chance *= any(abs(ratio - round(ratio)) > 0.01 * round(ratio) for ratio in ratios)
     density = chance * _normal(hz - orders * parent.frequency_hz, slack_hz)
     if parent.doubt_hz:
         # High harmonics lie too densely to be told by their place. They outlast the modes near

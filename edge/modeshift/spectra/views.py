@@ -9,7 +9,7 @@ from modeshift.arrays import MODES, Floats
 from modeshift.measurements import Expected, Recording, Response
 from modeshift.spectra.blows import stretches
 from modeshift.spectra.conditioning import Signal, condition
-from modeshift.spectra.peaks import Bins, fast_length, transform
+from modeshift.spectra.peaks import Bins, Spectrum, fast_length, transform
 from modeshift.spectra.planes import find_directions, uncoupled
 from modeshift.spectra.resonances import Resonance, find_resonances
 from modeshift.spectra.response import from_magnitudes, impulse_response
@@ -55,14 +55,15 @@ class View(NamedTuple):
 
 def prepare(recording: Recording | Response, expected: Expected) -> Prepared:
     """Raises InputError where the recording cannot be used."""
-    expected_hz = np.append(expected.frequencies_hz, expected.side_hz)
+    expected_hz = np.concatenate([expected.frequencies_hz, expected.side_hz])
+    lowest_hz, highest_hz = np.fmin.reduce(expected_hz), np.fmax.reduce(expected_hz)
     if isinstance(recording, Response):
-        signal = impulse_response(recording, np.nanmin(expected_hz) / 3)
+        signal = impulse_response(recording, lowest_hz / 3)
     else:
-        signal = condition(recording, np.nanmax(expected_hz))
+        signal = condition(recording, highest_hz)
     parts = [
         slice(part.start, part.start + fast_length(part.stop - part.start))
-        for part in stretches(signal, 1 / np.nanmin(expected_hz))
+        for part in stretches(signal, 1 / lowest_hz)
     ]
     return Prepared(recording, signal, parts, [transform(signal.values[:, part]) for part in parts])
 
@@ -105,9 +106,10 @@ def _view(recordings: Sequence[Prepared], directions: Floats, has_pairs: bool) -
             values = signal.values[:, part]
             if len(values) > 1:
                 values, bins = rows @ values, (rows @ bins.view(np.float32)).view(np.complex64)
+            spectrum = Spectrum(values, bins)
             if has_pairs:
-                bins = uncoupled(bins)
-            lines = find_resonances(values, bins, signal.missing[part], signal.rate_hz)
+                spectrum = uncoupled(spectrum)
+            lines = find_resonances(spectrum, signal.missing[part], signal.rate_hz)
             if isinstance(source, Response) and not np.iscomplexobj(source.values):
                 magnitudes = np.abs(source.values[:, rows.argmax()])
                 lines = [from_magnitudes(x, source.frequencies_hz, magnitudes) for x in lines]
