@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 from modeshift.adapters.state.latch import Latch
 from modeshift.cli import main
-from modeshift.diagnosis.monitor import Alarm
+from modeshift.diagnosis.memory import Alarm
 from modeshift.physics.shifts import cracked_frequencies_hz
 from tests.support.cases import PAPER_BEAM, solid_cases, table5
 from tests.support.commands import CONFIG, Commands

@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from modeshift.adapters.state.latch import Latch
-from modeshift.diagnosis.monitor import Alarm, FirstSighting
+from modeshift.diagnosis.memory import Alarm, FirstSighting
 from tests.support.commands import CONFIG, Commands
 from tests.support.diagnosing import NOW
 from tests.support.node import CRACKED_HZ, HEALTHY_HZ

@@ -6,7 +6,7 @@ from click.testing import CliRunner
 
 from modeshift.adapters.state.latch import Latch, read_acknowledgements
 from modeshift.cli import main
-from modeshift.diagnosis.monitor import Alarm
+from modeshift.diagnosis.memory import Alarm
 from modeshift_bridge.vibration import tap
 from tests.support.commands import CONFIG, Commands
 from tests.support.diagnosing import NOW

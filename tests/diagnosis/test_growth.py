@@ -17,7 +17,8 @@ from modeshift.diagnosis.carrying import with_known_damage
 from modeshift.diagnosis.course import course_at
 from modeshift.diagnosis.diagnose import Diagnoser
 from modeshift.diagnosis.growth_words import mm_per_day, time_left
-from modeshift.diagnosis.monitor import Alarm, FirstSighting, Memory, Monitor
+from modeshift.diagnosis.memory import Alarm, FirstSighting, Memory
+from modeshift.diagnosis.monitor import Monitor
 from modeshift.diagnosis.report import Crack
 from modeshift.physics.member import Mass
 from modeshift.physics.shifts import both_planes_hz

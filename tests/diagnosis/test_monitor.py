@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from modeshift.diagnosis.monitor import Memory, Monitor
+from modeshift.diagnosis.memory import Memory
+from modeshift.diagnosis.monitor import Monitor
 from modeshift.diagnosis.report import Report
 from modeshift.errors import InputError
 from modeshift.measurements import Reading
@@ -261,3 +262,45 @@ def test_a_wild_value_is_not_confirmed_by_readings_that_lack_its_mode(bench):
     reports = bench.feed(wild) + bench.feed(lacking, 3)
     assert [report.state for report in reports[1:]] == ["healthy"] * 3
     assert not reports[-1].alarm
+
+
+@pytest.mark.parametrize("planes", [1, 2])
+def test_a_known_crack_keeps_its_place_and_size_under_a_bird_and_under_ice(planes):
+    bench, known = Bench(planes), [(300, 1.5)]
+    assert bench.hours_to_alarm(cracked(*known), 24)
+    bench.monitor.acknowledge()
+    reports = bench.feed(with_bird(800, cuts=known), 3) + bench.feed(cracked(*known), 6)
+    reports += bench.feed(cracked(*known) * 0.992, 24, celsius=-3)
+    assert {(report.state, report.alarm, len(report.cracks)) for report in reports} == {
+        ("crack", False, 1)
+    }
+    for report in reports:
+        assert report.cracks[0].position_mm == pytest.approx(300, abs=10)
+        assert report.cracks[0].depth_mm == pytest.approx(1.5, abs=0.15)
+
+
+def test_a_crack_that_has_gone_is_not_held_over(bench):
+    assert bench.hours_to_alarm(cracked((300, 1.5)), 5)
+    reports = bench.feed(INTACT_HZ, 6)[3:] + bench.feed(with_bird(800), 3)
+    assert not any(report.cracks for report in reports)
+
+
+def test_in_one_plane_a_second_crack_is_named_once_no_bird_would_stay(one_plane):
+    assert one_plane.hours_to_alarm(cracked((300, 1.5)), 24)
+    one_plane.monitor.acknowledge()
+    last = one_plane.feed(cracked((300, 1.5), (620, 1.8)), 20)[-1]
+    assert last.alarm
+    assert sorted(c.position_mm for c in last.cracks) == pytest.approx([300, 620], abs=10)
+
+
+@pytest.mark.parametrize("is_acknowledged", [False, True])
+def test_a_growing_crack_in_a_steady_room_is_no_stuck_thermometer(bench, is_acknowledged):
+    assert bench.hours_to_alarm(cracked((300, 2.5)), 5, shown=15.0)
+    if is_acknowledged:
+        bench.monitor.acknowledge()
+    for depth_mm in np.linspace(2.5, 2.9, 60):
+        assert not bench.feed(cracked((300, depth_mm)), shown=15.0)[0].problems
+
+
+def test_ice_in_a_frost_is_named_as_a_coating(bench):
+    assert {report.cause for report in bench.feed(INTACT_HZ * 0.993, 24, celsius=-4)} == {"coating"}

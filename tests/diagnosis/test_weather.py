@@ -155,3 +155,21 @@ def test_weather_that_comes_seldom_raises_nothing(seed, hours):
 def test_a_bird_beside_a_support_is_still_a_bird(seed, node):
     site = Outdoors(seed, calm=True)
     assert site.first_alarm(site.monitor(), 6, site.bird(node, 0.01)) is None
+
+
+@pytest.mark.parametrize("seed", [153, 183, 193])
+def test_a_sudden_crack_in_a_tie_rod_shows_against_the_last_few_days(seed):
+    site = Outdoors(seed)
+    monitor = site.monitor()
+    assert site.first_alarm(monitor, 1500) is None
+    _, report = site.first_alarm(monitor, 48, site.crack(0.3)(0.25))
+    assert miss_mm(report.cracks[0], 600) < 40
+
+
+@needs_shared
+def test_the_field_crack_grows_at_its_stated_rate_a_day_before_the_end(tmp_path):
+    folder = SHARED / "inputs/field/growth"
+    config = (folder / "modeshift.toml").read_text()
+    reports = replayed(tmp_path, folder / "base.csv", folder / "test.csv", config)
+    assert not any(report["problems"] for report in reports)
+    assert reports[-5]["growth"]["depth_mm_per_day"] == pytest.approx(0.13, rel=0.15)

@@ -10,7 +10,7 @@ from click.testing import CliRunner
 
 from modeshift.adapters.state.latch import Latch
 from modeshift.cli import main
-from modeshift.diagnosis.monitor import Alarm
+from modeshift.diagnosis.memory import Alarm
 from tests.support.diagnosing import NOW
 from tests.support.node import healthy_lines
 from tests.support.reports import report, store_reports

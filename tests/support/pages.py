@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from modeshift.adapters.state.latch import Acknowledgement
-from modeshift.diagnosis.monitor import Alarm
+from modeshift.diagnosis.memory import Alarm
 from modeshift.inspection.margin import Load
 from modeshift.page.history import History
 from modeshift.page.render import render

@@ -59,8 +59,10 @@ class Diagnoser:
     ) -> Report:
         """The report on `reading`, whose `evidence` may pool earlier readings."""
         reference, member, shifts = self.reference, self.beam.member, evidence.shifts
-        published, answers, agreement = second_opinion(self._models, reference, evidence, verdict)
+        judged = evidence.recent if evidence.recent and verdict.is_sudden else evidence
+        published, answers, agreement = second_opinion(self._models, reference, judged, verdict)
         cracks = [sizing.described(crack, member) for crack in published]
+        cracks = verdict.hidden.cracks if verdict.hidden else cracks
         masses = [
             AddedMass(round(position * member.length_mm, 1), round(mass * member.mass_g, 1))
             for position, mass in verdict.masses

@@ -11,6 +11,7 @@ from functools import cache
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from modeshift.arrays import MODES, Flags, Floats
 from modeshift.beam import Beam
@@ -18,6 +19,7 @@ from modeshift.diagnosis.baseline import Baseline
 from modeshift.diagnosis.habits import Assumed, habits_from
 from modeshift.diagnosis.instruments import believable
 from modeshift.diagnosis.lessons import CAUSES, Lessons, causes_at
+from modeshift.diagnosis.recent import MEMORY_HOURS, Recent
 from modeshift.diagnosis.signatures import signatures_of
 from modeshift.errors import BaselineError, IdentityError, InputError
 from modeshift.measurements import Reading
@@ -33,7 +35,6 @@ _MOST_WITH_TENSION = 3.0  # Cold can tighten a slender tie rod this much.
 _UNSEEN_VARIANCE = 1.0  # So large that the mode counts for nothing, yet keeps its number.
 _LAG_K = 2.0  # Near freezing, the beam may be on the other side of it from its thermometer.
 _WANDER_HOURS = 12.0
-_UNEVEN_ICE = 0.06  # Ice under which a baseline was taken has lowered each mode by its own share.
 _NO_MODES = np.full(MODES, np.nan)
 
 
@@ -77,6 +78,8 @@ class Evidence(Struct, frozen=True):
     """How many were seen, in all planes."""
     strain: float = 0.0
     """How far a change of tension may have moved mode 1, as a drop."""
+    recent: "Evidence | None" = None
+    """The same against the readings of the last few days, where a monitor has them."""
 
     @property
     def is_rise(self) -> bool:
@@ -203,25 +206,51 @@ class Reference:
             hours=hours,
         )
 
-    def evidence(self, shifts: Shifts, risen: float = 0.0) -> Evidence:
-        """`risen` is the most by which the modes have since lain above the baseline."""
+    def evidence(self, shifts: Shifts, ice_doubt: float = 0.0) -> Evidence:
+        """`ice_doubt` is by how much ice under the baseline may have lowered each mode alone."""
         # A baseline from one visit has not wandered yet when the next reading follows at once.
         wandered = 1.0 if self.lessons.recent else -math.expm1(-shifts.hours / _WANDER_HOURS)
-        covariance = shifts.noise + self._lasting + wandered * self.habits.wander
+        lasting = wandered * self.habits.wander
+        if ice_doubt:
+            lasting += ice_doubt**2 * same_modes(self.width)
+        return self._evidence(shifts, lasting, shifts.causes, 0.0)
+
+    def evidence_since(self, recent: Recent, shifts: Shifts, clock: float) -> Evidence:
+        """The same `shifts` against the `recent` readings, in place of the baseline."""
+        seen, before = shifts.seen & recent.seen, recent.causes - self.habits.offset
+        drops = (shifts.drops - recent.drops + before @ self.habits.slopes) * seen
+        # Half of the wander is the baseline's. Recent readings have as much once they are stale.
+        staleness = 1 - math.exp((recent.until - clock) / MEMORY_HOURS) / 2
+        lasting = staleness * self.habits.wander + np.diag(_UNSEEN_VARIANCE * (shifts.seen > seen))
+        since = replace(shifts, drops=drops, seen=seen)
+        return self._evidence(since, lasting, shifts.causes - before, recent.drops[0])
+
+    def unevenness(self, recent: Recent) -> float:
+        """By how much each mode lies off the baseline, beyond its wander and what all share."""
+        seen, slopes = np.array(recent.seen), self.habits.slopes
+        drops = (recent.drops - recent.causes @ slopes)[seen]
+        shared = np.array([self.held, slopes[0], self.signatures.tension[0]])[:, seen]
+        rest = np.eye(len(drops)) - np.linalg.pinv(shared, 0.01) @ shared
+        if (freedom := rest.trace()) < 1.5:
+            return math.inf
+        excess = drops @ rest @ drops - (rest * self.habits.wander[seen][:, seen]).sum() / 4
+        return math.sqrt(max(excess, 0.0) / freedom)
+
+    def _evidence(
+        self, shifts: Shifts, lasting: Floats, apart: Floats, strained: float
+    ) -> Evidence:
+        """The readings compared lie `apart` in their causes. Mode 1 of the first was `strained`."""
+        narrow, wide = self.law_doubt(apart)
+        covariance = shifts.noise + self._lasting + lasting + narrow
         covariance += shifts.lasting + shifts.rate_sigma**2
-        if risen and self.baseline and self.baseline.is_from_frost:
-            covariance += (_UNEVEN_ICE * risen) ** 2 * same_modes(self.width)
-        narrow, wide = self.law_doubt(shifts.causes)
-        covariance += narrow
         if shifts.temperature_c is not None and shifts.temperature_c < 2 * _LAG_K:
             covariance += self._frost_lag
         size = 0.0
         if (tension := self.signatures.tension)[0, 0]:
             # A large change of tension changes the modes' shapes, and with them its own pattern.
-            size = shifts.drops[0] + shifts.causes[0] * self.habits.slopes[0, 0]
-            bends = np.array(
-                [size**2 * tension[1], size**3 * tension[2], (size * tension[0]) ** 2 / 2]
-            )
+            size = strained + shifts.drops[0] + apart[0] * self.habits.slopes[0, 0]
+            square, cube = size**2 - strained**2, size**3 - strained**3
+            bends = np.array([square * tension[1], cube * tension[2], square * tension[0] ** 2 / 2])
             covariance += bends.T @ bends + np.diag((0.05 * bends[0]) ** 2)
         return Evidence(shifts, covariance, wide, int(np.count_nonzero(shifts.seen)), abs(size))
 

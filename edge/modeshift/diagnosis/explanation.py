@@ -30,6 +30,11 @@ def explain(
     agreement: float | None,
 ) -> str:
     sentences = [_finding(verdict, cracks, masses, evidence, member)]
+    if verdict.hidden:
+        cause = _cause(verdict.hidden.cause, masses)
+        sentences.append(f"That is as last measured. For now it seems to be hidden by {cause}.")
+    if verdict.is_sudden:
+        sentences.append("It came suddenly, and is too slight to show against the baseline alone.")
     if verdict.wild_mode is not None:
         plane, number = divmod(verdict.wild_mode, MODES)
         mode = f"{'Side mode' if plane else 'Mode'} {number + 1}"

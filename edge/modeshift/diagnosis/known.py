@@ -1,7 +1,8 @@
 """Changes that are already known, and that the alarm therefore looks past.
 
-A crack is known once someone has acknowledged it, and a harmless change once it has stayed for
-days. Their drops are taken off each reading, and what is left is the news.
+A crack is known once it has raised the alarm, and a harmless change once it has stayed for days.
+Their drops are taken off each reading, and what is left is the news. Cracks do not heal, so one
+that a bird or ice hides for a while is reported as it was last measured.
 """
 
 from collections.abc import Callable
@@ -12,10 +13,12 @@ from msgspec.structs import replace
 
 from modeshift.arrays import Floats
 from modeshift.diagnosis.baseline import KnownDamage
+from modeshift.diagnosis.bounds import FittedCrack
 from modeshift.diagnosis.causes import Circumstances
 from modeshift.diagnosis.evidence import Evidence
-from modeshift.diagnosis.report import Cause
-from modeshift.diagnosis.verdict import Verdict
+from modeshift.diagnosis.patience import Patience
+from modeshift.diagnosis.report import Cause, Crack
+from modeshift.diagnosis.verdict import Hidden, Verdict
 
 Judge = Callable[[Evidence, Circumstances], Verdict]
 
@@ -42,7 +45,7 @@ class Known(Struct):
     staying_hours: float = 0.0
     """For which a harmless change that could be a fixture has been there."""
     readings_without: int = 0
-    """In a row, that showed none of what is known."""
+    """That showed no change at all, since the known damage was last seen."""
 
     @property
     def drops(self) -> Floats | float:
@@ -51,24 +54,43 @@ class Known(Struct):
         )
 
     def judged(
-        self, judge: Judge, evidence: Evidence, circumstances: Circumstances, length_mm: float
+        self,
+        judge: Judge,
+        evidence: Evidence,
+        circumstances: Circumstances,
+        patience: Patience,
+        length_mm: float,
     ) -> tuple[Verdict, Verdict]:
         """The verdict on the beam, and that on the news alone."""
-        if fixture := self.fixture:
-            rest = _less(evidence, fixture.drops, np.array(fixture.error))
-            verdict, news = self._with_damage(judge, rest, circumstances, length_mm)
-            if verdict.is_unchanged:
-                return replace(
-                    verdict, state="disturbed", cause=fixture.cause, masses=fixture.masses
-                ), news
-            whole, whole_news = self._with_damage(judge, evidence, circumstances, length_mm)
-            # A support that was tightened and gives a little again is still better than it was.
-            is_undone = whole_news.is_unchanged or (news.state == "root" and whole_news.is_rise)
-            if news.is_unchanged or not is_undone:
-                return verdict, news
-            self.fixture = None
-            return whole, whole_news
-        return self._with_damage(judge, evidence, circumstances, length_mm)
+
+        def with_damage(evidence: Evidence) -> tuple[Verdict, Verdict]:
+            if self.damage is None:
+                verdict = judge(evidence, circumstances)
+                return verdict, verdict
+            return self._cracked(self.damage, judge, evidence, circumstances, patience, length_mm)
+
+        if (fixture := self.fixture) is None:
+            return with_damage(evidence)
+        verdict, news = with_damage(_less(evidence, fixture.drops, np.array(fixture.error)))
+        if verdict.is_unchanged:
+            harmless = replace(verdict, state="disturbed", cause=fixture.cause)
+            return replace(harmless, masses=fixture.masses), news
+        whole, whole_news = with_damage(evidence)
+        # A support that was tightened and gives a little again is still better than it was.
+        is_undone = whole_news.is_unchanged or (news.state == "root" and whole_news.is_rise)
+        if news.is_unchanged or not is_undone:
+            return verdict, news
+        self.fixture = None
+        return whole, whole_news
+
+    def keep(
+        self, cracks: list[Crack], verdict: Verdict, evidence: Evidence, with_drops: bool
+    ) -> None:
+        """The `cracks` of `verdict` are now the known damage."""
+        drops = (evidence.shifts.seen * verdict.stray + verdict.own).tolist()
+        self.damage = KnownDamage(
+            cracks, drops if with_drops or not self.damage else self.damage.drops
+        )
 
     def note(
         self, news: Verdict, evidence: Evidence, circumstances: Circumstances, hours: float
@@ -95,35 +117,45 @@ class Known(Struct):
         self.fixture = Fixture(news.cause or "support", masses, drops.tolist(), error.tolist())
         self.staying_hours = 0.0
 
-    def _with_damage(
-        self, judge: Judge, evidence: Evidence, circumstances: Circumstances, length_mm: float
+    def _cracked(
+        self,
+        damage: KnownDamage,
+        judge: Judge,
+        evidence: Evidence,
+        circumstances: Circumstances,
+        patience: Patience,
+        length_mm: float,
     ) -> tuple[Verdict, Verdict]:
-        if (damage := self.damage) is None:
-            verdict = judge(evidence, circumstances)
-            return verdict, verdict
-        news = judge(_less(evidence, damage.drops, evidence.shifts.noise), circumstances)
-        places_mm = [
-            mm for crack in damage.cracks for mm in (crack.position_mm, *crack.other_positions_mm)
-        ]
-        if any(
-            abs(mm / length_mm - new.position) < _SAME_PLACE
-            for mm in places_mm
-            for new in news.cracks
-        ):
-            # A bird is unlikely to sit just where it would look like this very crack.
-            news = replace(
-                news, other_causes=[cause for cause in news.other_causes if cause != "mass"]
-            )
-        may_be_bird = "mass" in {news.cause, *news.other_causes} - circumstances.outlasted
-        if may_be_bird and not news.is_rise and news.state != "root":
-            evidence = _less(evidence, np.ravel(news.own).tolist(), 0.0)
         verdict = judge(
             evidence, replace(circumstances, outlasted=frozenset({"mass"}), familiar=frozenset())
         )
-        self.readings_without = (self.readings_without + 1) * verdict.is_unchanged
-        if self.readings_without >= _HEALED_READINGS:
-            self.damage = None
-        return verdict, verdict if verdict.is_unchanged else news
+        if verdict.is_unchanged:
+            self.readings_without += 1
+            self.damage = None if self.readings_without >= _HEALED_READINGS else damage
+            return verdict, verdict
+        places_mm = [mm for c in damage.cracks for mm in (c.position_mm, *c.other_positions_mm)]
+
+        def is_known(crack: FittedCrack) -> bool:
+            return any(abs(mm / length_mm - crack.position) < _SAME_PLACE for mm in places_mm)
+
+        if any(map(is_known, verdict.cracks)):
+            self.readings_without = 0
+        wary = replace(circumstances, familiar=circumstances.familiar - {"mass"})
+        news = judge(_less(evidence, damage.drops, evidence.shifts.noise), wary)
+        if any(map(is_known, news.cracks)):
+            # A bird is unlikely to sit just where it would look like this very crack.
+            others = [cause for cause in news.other_causes if cause != "mass"]
+            news = replace(news, other_causes=others, masses=[])
+
+        excuses = [news.cause] if news.cause else patience.excuses(news, circumstances)
+        is_perched = "mass" in excuses and not news.is_rise and news.state != "root"
+        is_measured = verdict.cracks and all(map(is_known, verdict.cracks)) and not is_perched
+        is_removal = any(mass < 0 for _, mass in news.masses)
+        if not excuses or is_measured or is_removal or self.readings_without:
+            return verdict, news
+        hidden = Hidden(damage.cracks, "mass" if is_perched else excuses[0])
+        fitted = np.add(news.fitted, damage.drops)
+        return Verdict("crack", masses=news.masses, fitted=fitted, hidden=hidden), news
 
 
 def _less(evidence: Evidence, known: list[float], error: Floats | float) -> Evidence:
@@ -131,4 +163,5 @@ def _less(evidence: Evidence, known: list[float], error: Floats | float) -> Evid
     doubt = _SIZE_DOUBT**2 * np.outer(drops, drops) + error
     doubt += (_SHAPE_DOUBT * np.abs(drops).max()) ** 2 * np.eye(len(drops))
     rest = replace(shifts, drops=(shifts.drops - drops) * shifts.seen)
-    return replace(evidence, shifts=rest, covariance=evidence.covariance + doubt)
+    recent = evidence.recent and _less(evidence.recent, known, error)
+    return replace(evidence, shifts=rest, covariance=evidence.covariance + doubt, recent=recent)

@@ -84,8 +84,8 @@ class Patience(Struct):
         self, verdict: Verdict, circumstances: Circumstances, hours: float, agreeing: int
     ) -> bool:
         """Count `verdict`, which `agreeing` readings share. Says whether damage is now certain."""
-        self._count(verdict, circumstances, min(hours, LONGEST_STEP_HOURS))
-        is_damage = verdict.state in ALARMING and not self._excuses(verdict, circumstances)
+        self._count(verdict, circumstances, hours)
+        is_damage = verdict.state in ALARMING and not self.excuses(verdict, circumstances)
         self.streak = self.streak + 1 if is_damage else 0
         self.trouble = max(self.trouble + (1.0 if is_damage else -_FADING), 0.0)
         self.trouble = min(self.trouble, TROUBLED_READINGS)
@@ -130,14 +130,18 @@ class Patience(Struct):
         elif (likeliest := verdict.cause or next(iter(verdict.other_causes), None)) in _PASSING:
             self.spell = self.spell | {likeliest: self.spell.get(likeliest, 0) + 1}
 
-    def _excuses(self, verdict: Verdict, circumstances: Circumstances) -> bool:
-        causes = set(verdict.other_causes) - circumstances.outlasted
+    def excuses(self, verdict: Verdict, circumstances: Circumstances) -> list[Cause]:
+        """The causes of what looks like damage that are still being waited for."""
+        causes = [cause for cause in verdict.other_causes if cause not in circumstances.outlasted]
         is_heavy = sum(abs(mass) for _, mass in verdict.masses) > HEAVIEST_BIRD
         if is_heavy and verdict.strength > _BEYOND_SCATTER:
-            causes.discard("mass")
+            causes = [cause for cause in causes if cause != "mass"]
         if "frost" in causes or (verdict.state == "unexplained" and verdict.is_rise):
-            return max(self.suspect_hours, self.lowered_hours) <= ICE_HOURS
-        return bool(causes & _PASSING) or (bool(causes) and self.suspect_hours <= _OTHER_HOURS)
+            is_over = max(self.suspect_hours, self.lowered_hours) > ICE_HOURS
+            rise: Cause = "frost" if circumstances.may_be_frozen else "support"
+            return [] if is_over else causes or [rise]
+        is_over = self.suspect_hours > _OTHER_HOURS
+        return [cause for cause in causes if cause in _PASSING or not is_over]
 
 
 def _running(clock: float, hours: float, goes_on: bool) -> float:

@@ -27,14 +27,23 @@ from modeshift.diagnosis.fit import locate_crack
 from modeshift.diagnosis.logic import within
 from modeshift.diagnosis.pair import fit_pair
 from modeshift.diagnosis.patterns import CRACK, MASS, Patterns, patterns_of
-from modeshift.diagnosis.report import Cause, State
+from modeshift.diagnosis.report import ALARMING, Cause, Crack, State
 from modeshift.diagnosis.weighing import Weighed, weigh
 from modeshift.physics.grid import CELLS
 
 _MODES_FOR_MORE = 6  # To find a second change, or to set a mode aside.
 _WILD_PRICE = 12.0
 _LEAST_COMMON_GAIN = 15.0
+_CONTRADICTION = 9.0
+_PLAIN_STRENGTH = 100.0  # So large a change is no clearer against the recent readings.
 _ANY_ANGLE_PRICE = 20.0  # For a crack that the planes share otherwise than any one angle foretells.
+
+
+class Hidden(Struct, frozen=True):
+    """Known cracks as they were last measured, and what keeps them from being measured now."""
+
+    cracks: list[Crack]
+    cause: Cause
 
 
 class Verdict(Struct, frozen=True):
@@ -62,6 +71,11 @@ class Verdict(Struct, frozen=True):
     explains_shifts: float | None = None
     strength: float = 0.0
     """By how much less it costs than no change."""
+    is_sudden: bool = False
+    """Whether it rests on the recent readings, and not on the baseline."""
+    hidden: Hidden | None = None
+    is_quiet: bool = False
+    """Whether there is not even a hint of a change."""
 
     @property
     def is_unchanged(self) -> bool:
@@ -77,6 +91,20 @@ class Judge:
         self._gaps = np.nan_to_num((1 - (side / main) ** 2) / 2, nan=1.0)
 
     def decide(self, evidence: Evidence, circumstances: Circumstances) -> Verdict:
+        """By the baseline or, if that shows no damage, by a crack or mass that is new of late."""
+        verdict = self._decide(evidence, circumstances)
+        if not evidence.recent or verdict.state in ALARMING or verdict.strength > _PLAIN_STRENGTH:
+            return verdict
+        sudden, drops = self._decide(evidence.recent, circumstances), evidence.shifts.drops
+        if sudden.cracks or sudden.cause == "mass":
+            # If the baseline speaks against it, the modes have only come back, as in a thaw.
+            own = sudden.own * evidence.shifts.seen
+            covariance = evidence.covariance + evidence.law + verdict.common**2
+            if (own - 2 * drops) @ np.linalg.solve(covariance, own) < _CONTRADICTION:
+                return replace(sudden, fitted=drops - sudden.stray, is_sudden=True)
+        return replace(verdict, is_quiet=sudden.is_quiet)
+
+    def _decide(self, evidence: Evidence, circumstances: Circumstances) -> Verdict:
         shifts, modes = evidence.shifts, evidence.modes
         numbers = shifts.mode_numbers
         if not modes:
@@ -86,7 +114,8 @@ class Judge:
         (misfit, pull), (_, weight) = (both @ np.linalg.solve(evidence.covariance, both.T)).tolist()
         # Too little is left for any hypothesis to gain. A common drop is the cheapest of them.
         if misfit < 17 + 1.5 * modes and max(pull, 0.0) ** 2 < _LEAST_COMMON_GAIN * weight:
-            verdict = Verdict("healthy", explains_shifts=_truth(misfit, modes))
+            is_quiet = misfit < modes + 2 * math.sqrt(2 * modes)
+            verdict = Verdict("healthy", explains_shifts=_truth(misfit, modes), is_quiet=is_quiet)
         else:
             verdict, _ = self._weighed(evidence, circumstances, numbers >= MODES_TO_PLACE, True)
         is_alarming = verdict.state in ("root", "unexplained")

@@ -49,6 +49,7 @@ _MODEL_ERRORS = np.c_[
 _FREEDOMS = ACTS[:, [_E.ANYTHING, _E.FROST]]
 _HAS_LAW = ACTS[:, _E.LAW, None, None]
 _COMMON_UNITS = np.array([COLUMN.warmth, COLUMN.coating, COLUMN.clamp])
+_ICE, _FROST, _FROST_NEEDED = NAMES.index("frost") - 1, NAMES.index("frost"), 4.0
 _NEAR_FROST_C = 10.0
 _CLAMP_SIZE, _CLAMP_SIGMAS = 0.005, 3.0
 
@@ -274,7 +275,11 @@ def _possible(
                 possible[row] += _LOOSE_PRICE
         else:
             is_possible = abs(kelvin) <= scene.warmth_k and iced <= scene.coating
-            is_possible &= iced > 0 if name == "coating" else has_risen or name != "frost"
+            is_possible &= name != "coating" or min(iced, scene.lowering) > 0
+            is_possible &= name != "frost" or has_risen
         if not is_possible:
             possible[row] = math.inf
+    # Frost may bring ice with it, but is not named where the ice would do alone.
+    if possible[_ICE] < possible[_FROST] + _FROST_NEEDED:
+        possible[_FROST] = math.inf
     return names, possible

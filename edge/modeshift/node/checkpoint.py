@@ -12,7 +12,7 @@ from msgspec import Raw, Struct
 
 from modeshift.adapters.history.queries import read_checkpoint
 from modeshift.adapters.state.latch import Latch
-from modeshift.diagnosis.monitor import Alarm, Memory
+from modeshift.diagnosis.memory import Alarm, Memory
 from modeshift.errors import StateError
 
 NO_MEMORY = Raw(b"null")

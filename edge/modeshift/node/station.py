@@ -21,7 +21,8 @@ from modeshift.capture.decimation import passband_only
 from modeshift.capture.plan import plan_recordings
 from modeshift.diagnosis.baseline import expectation
 from modeshift.diagnosis.diagnose import Diagnoser
-from modeshift.diagnosis.monitor import Alarm, Memory, Monitor
+from modeshift.diagnosis.memory import Alarm, Memory
+from modeshift.diagnosis.monitor import Monitor
 from modeshift.diagnosis.report import ALARMING, Report
 from modeshift.errors import IdentityError, InputError, StateError
 from modeshift.measurements import Reading, Recording

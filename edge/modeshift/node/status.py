@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from modeshift.diagnosis.monitor import Alarm
+from modeshift.diagnosis.memory import Alarm
 from modeshift.diagnosis.report import Cause, DamageClass, Report, Size, State
 
 SensorState = Literal["connected", "silent", "unplugged", "borrowed", "stopped"]

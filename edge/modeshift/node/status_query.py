@@ -11,7 +11,7 @@ from modeshift.adapters.state.latch import Latch
 from modeshift.adapters.state.locks import daemon_is_running
 from modeshift.beam import Beam
 from modeshift.config import Config
-from modeshift.diagnosis.monitor import Alarm
+from modeshift.diagnosis.memory import Alarm
 from modeshift.errors import BaselineError, StateError
 from modeshift.node.checkpoint import UNREADABLE, Checkpoint, Moment, load_checkpoint, open_alarm
 from modeshift.node.identity import identify

@@ -19,7 +19,7 @@ import msgspec
 from msgspec import Struct
 
 from modeshift.adapters.bell import Bell
-from modeshift.diagnosis.monitor import Alarm
+from modeshift.diagnosis.memory import Alarm
 from modeshift.node.status import BeamStatus, GatewayStatus
 
 log = logging.getLogger(__name__)

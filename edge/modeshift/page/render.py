@@ -10,7 +10,7 @@ from modeshift.diagnosis import growth_words
 from modeshift.diagnosis.baseline import Baseline
 from modeshift.diagnosis.explanation import crack_in_words, size_in_words
 from modeshift.diagnosis.logic import TRUE_FROM
-from modeshift.diagnosis.monitor import Alarm
+from modeshift.diagnosis.memory import Alarm
 from modeshift.diagnosis.report import ALARMING, Report, State
 from modeshift.inspection.margin import Load
 from modeshift.page import axes, charts, words

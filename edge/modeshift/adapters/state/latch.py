@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from modeshift.adapters.state.atomic import Reserve
-from modeshift.diagnosis.monitor import Alarm
+from modeshift.diagnosis.memory import Alarm
 
 _UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
