@@ -304,3 +304,15 @@ def test_a_growing_crack_in_a_steady_room_is_no_stuck_thermometer(bench, is_ackn
 
 def test_ice_in_a_frost_is_named_as_a_coating(bench):
     assert {report.cause for report in bench.feed(INTACT_HZ * 0.993, 24, celsius=-4)} == {"coating"}
+
+
+def test_a_bird_at_the_moment_of_the_alarm_does_not_stay_in_the_known_crack(one_plane):
+    known = [(300, 1.5)]
+    assert one_plane.hours_to_alarm(cracked(*known), 13) is None
+    assert one_plane.feed(with_bird(660, 8.0, known), 3)[-1].alarm
+    one_plane.monitor.acknowledge()
+    last = one_plane.feed(cracked(*known), 30)[-1]
+    assert not last.alarm
+    assert last.cracks[0].position_mm == pytest.approx(300, abs=5)
+    assert last.cracks[0].depth_mm == pytest.approx(1.5, abs=0.1)
+    assert one_plane.hours_to_alarm(cracked((300, 1.8)), 5) == 3

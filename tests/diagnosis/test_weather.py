@@ -142,6 +142,7 @@ def test_a_root_loss_shows_behind_a_baseline_from_one_frosty_visit():
         pytest.param(12010, 950, id="a bird on the tip that looks like a loose clamp"),
         pytest.param(9030, 1450, id="a bird after a baseline that was taken under ice"),
         pytest.param(9079, 1620, id="one ice upon another and then a quick thaw"),
+        pytest.param(18115, 800, id="uneven ice on a pipe that looks like loose clamps"),
     ],
 )
 def test_weather_that_comes_seldom_raises_nothing(seed, hours):

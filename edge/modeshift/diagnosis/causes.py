@@ -82,6 +82,7 @@ HYPOTHESES = [
 
 NAMES = [hypothesis.name for hypothesis in HYPOTHESES]
 FIRST = {"crack": NAMES.index("crack"), "mass": NAMES.index("mass")}
+UNEVEN_ICE, FROST = NAMES.index("frost") - 1, NAMES.index("frost")
 PLACED = slice(FIRST["crack"], len(HYPOTHESES))
 ACTS = np.array([[effect in row.effects for effect in Effect] for row in HYPOTHESES], dtype=float)
 """(hypotheses, effects): one where it acts."""

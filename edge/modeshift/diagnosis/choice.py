@@ -6,7 +6,7 @@ from typing import get_args
 from msgspec import Struct
 
 from modeshift.diagnosis.bounds import Fit
-from modeshift.diagnosis.causes import HYPOTHESES, Circumstances, Effect, Name
+from modeshift.diagnosis.causes import HYPOTHESES, UNEVEN_ICE, Circumstances, Effect, Name
 from modeshift.diagnosis.evidence import Evidence
 from modeshift.diagnosis.fit import Located
 from modeshift.diagnosis.patterns import Patterns
@@ -107,20 +107,30 @@ def may_be_turned(
     return "crack" in best and best["crack"].cost < leader.cost + _PAIRED_DOUBT
 
 
-def is_weld(crack: Candidate, root: Candidate) -> bool:
+def may_be_ice(root: Candidate, weighed: Weighed, circumstances: Circumstances) -> bool:
+    """Whether uneven ice fits as closely as a loose clamp. In a frost its price is no objection."""
+    is_possible = "frost" in circumstances.familiar and weighed.costs[UNEVEN_ICE] < math.inf
+    return is_possible and weighed.misfits.item(UNEVEN_ICE) < root.misfit + _BETTER
+
+
+def is_weld(crack: Candidate, root: Candidate, patterns: Patterns) -> bool:
     """Whether to call a round member's loose base a crack, which says on which side to look."""
-    has_angle = crack.located is not None
+    is_there = crack.located is not None and _is_at_clamp(crack.located.position, patterns)
     is_as_good = crack.misfit < root.misfit + _ROOT_MISFIT and crack.cost < root.cost + 2 * _AS_WELL
-    return has_angle and is_as_good
+    return is_there and is_as_good
 
 
 def is_root(fit: Fit, root_misfit: float, patterns: Patterns) -> bool:
     """Whether a crack is only a loose clamp by another name."""
     crack = fit.cracks[0]
-    is_near = any(abs(crack.position - clamp) < _ROOT_ZONE for clamp in patterns.clamps)
+    is_near = _is_at_clamp(crack.position, patterns)
     has_direction = crack.angle_deg is not None and abs(crack.angle_deg - 45) > _DIAGONAL_DEG
     height = patterns.member.section_at(crack.position).height / patterns.member.length_mm
     is_no_better = root_misfit < fit.misfit + _ROOT_MISFIT or any(
         abs(crack.position - clamp) < 1.5 * height for clamp in patterns.clamps
     )
     return len(fit.cracks) == 1 and is_near and is_no_better and not has_direction
+
+
+def _is_at_clamp(position: float, patterns: Patterns) -> bool:
+    return any(abs(position - clamp) < _ROOT_ZONE for clamp in patterns.clamps)

@@ -46,6 +46,8 @@ class Known(Struct):
     """For which a harmless change that could be a fixture has been there."""
     readings_without: int = 0
     """That showed no change at all, since the known damage was last seen."""
+    agreeing: int = 0
+    """The most pooled readings that have borne out the known damage; 0 if a baseline holds it."""
 
     @property
     def drops(self) -> Floats | float:
@@ -83,14 +85,25 @@ class Known(Struct):
         self.fixture = None
         return whole, whole_news
 
-    def keep(
-        self, cracks: list[Crack], verdict: Verdict, evidence: Evidence, with_drops: bool
+    def keep(self, cracks: list[Crack], verdict: Verdict, evidence: Evidence) -> None:
+        """The `cracks` of `verdict` have raised the alarm."""
+        self.damage = KnownDamage(cracks, _crack_drops(verdict, evidence))
+        self.agreeing = evidence.shifts.readings
+
+    def update(
+        self,
+        cracks: list[Crack],
+        verdict: Verdict,
+        news: Verdict,
+        evidence: Evidence,
+        is_open: bool,
     ) -> None:
-        """The `cracks` of `verdict` are now the known damage."""
-        drops = (evidence.shifts.seen * verdict.stray + verdict.own).tolist()
-        self.damage = KnownDamage(
-            cracks, drops if with_drops or not self.damage else self.damage.drops
-        )
+        """Measure the known cracks afresh. Their growth counts from when no alarm `is_open`."""
+        if self.damage and (news.is_unchanged or self._is_overrated(verdict, evidence)):
+            is_better = evidence.shifts.readings > self.agreeing > 0
+            drops = _crack_drops(verdict, evidence) if is_open or is_better else self.damage.drops
+            self.damage = KnownDamage(cracks, drops)
+            self.agreeing = evidence.shifts.readings if is_better else self.agreeing
 
     def note(
         self, news: Verdict, evidence: Evidence, circumstances: Circumstances, hours: float
@@ -151,11 +164,22 @@ class Known(Struct):
         is_perched = "mass" in excuses and not news.is_rise and news.state != "root"
         is_measured = verdict.cracks and all(map(is_known, verdict.cracks)) and not is_perched
         is_removal = any(mass < 0 for _, mass in news.masses)
-        if not excuses or is_measured or is_removal or self.readings_without:
+        is_stale = is_removal or self.readings_without or self._is_overrated(verdict, evidence)
+        if not excuses or is_measured or is_stale:
             return verdict, news
         hidden = Hidden(damage.cracks, "mass" if is_perched else excuses[0])
         fitted = np.add(news.fitted, damage.drops)
         return Verdict("crack", masses=news.masses, fitted=fitted, hidden=hidden), news
+
+    def _is_overrated(self, verdict: Verdict, evidence: Evidence) -> bool:
+        """Whether more readings agree on less: a bird sat there when the crack was measured."""
+        if not (self.damage and verdict.cracks and evidence.shifts.readings > self.agreeing > 0):
+            return False
+        return bool(np.subtract(verdict.own, self.damage.drops) @ evidence.shifts.seen < 0)
+
+
+def _crack_drops(verdict: Verdict, evidence: Evidence) -> list[float]:
+    return (evidence.shifts.seen * verdict.stray + verdict.own).tolist()
 
 
 def _less(evidence: Evidence, known: list[float], error: Floats | float) -> Evidence:

@@ -95,10 +95,11 @@ class Monitor:
         known.note(news, evidence, circumstances, hours)
         is_timed = reading.time is not None or elapsed_s is not None
         report = self._with_growth(report, verdict, shifts, evidence, is_timed)
-        if verdict.cracks and (is_new or (known.damage and news.is_unchanged)):
-            # Under the alarm its drops are kept up to date, so that growth counts from the `ack`.
-            known.keep(report.cracks, verdict, evidence, with_drops=self.alarm is not None)
-            memory.patience.mass_hours *= not is_new  # What outlasted a bird is no longer news.
+        if verdict.cracks and is_new:
+            known.keep(report.cracks, verdict, evidence)
+            memory.patience.mass_hours = 0.0  # What outlasted a bird is no longer news.
+        elif verdict.cracks:
+            known.update(report.cracks, verdict, news, evidence, self.alarm is not None)
         return report
 
     def _fitting(self, memory: Memory | None) -> Memory:

@@ -19,6 +19,7 @@ from modeshift.diagnosis.choice import (
     is_poor,
     is_root,
     is_weld,
+    may_be_ice,
     may_be_turned,
 )
 from modeshift.diagnosis.effects import Effects
@@ -159,7 +160,10 @@ class Judge:
             else:
                 return replace(verdict, wild_mode=wild), rest
         verdict = self._verdict(name, best, weighed, evidence, patterns)
-        return replace(verdict, wild_mode=wild), cost
+        others = verdict.other_causes
+        if verdict.state == "root" and may_be_ice(best["root"], weighed, circumstances):
+            others = others if "coating" in others else [*others, "coating"]
+        return replace(verdict, other_causes=others, wild_mode=wild), cost
 
     def _turned_crack(self, weighed: Weighed, evidence: Evidence, patterns: Patterns) -> Candidate:
         """The scan could not tell whether the planes share the drop as a crack at an angle does."""
@@ -195,7 +199,7 @@ class Judge:
         patterns: Patterns,
     ) -> Verdict:
         shifts, chosen = evidence.shifts, best[name]
-        if name == "root" and "crack" in best and is_weld(best["crack"], chosen):
+        if name == "root" and "crack" in best and is_weld(best["crack"], chosen, patterns):
             name, chosen = "crack", replace(best["crack"], cost=chosen.cost)
         is_damage = name in ("crack", "root", "unexplained")
         others = [

@@ -15,12 +15,14 @@ from modeshift.diagnosis import tolerances
 from modeshift.diagnosis.causes import (
     ACTS,
     FIRST,
+    FROST,
     HYPOTHESES,
     ICE,
     NAMES,
     PLACED,
     RAIN,
     REACH_SIGMAS,
+    UNEVEN_ICE,
     WEATHER_K,
     Circumstances,
     Effect,
@@ -49,7 +51,7 @@ _MODEL_ERRORS = np.c_[
 _FREEDOMS = ACTS[:, [_E.ANYTHING, _E.FROST]]
 _HAS_LAW = ACTS[:, _E.LAW, None, None]
 _COMMON_UNITS = np.array([COLUMN.warmth, COLUMN.coating, COLUMN.clamp])
-_ICE, _FROST, _FROST_NEEDED = NAMES.index("frost") - 1, NAMES.index("frost"), 4.0
+_FROST_NEEDED = 4.0
 _NEAR_FROST_C = 10.0
 _CLAMP_SIZE, _CLAMP_SIGMAS = 0.005, 3.0
 
@@ -280,6 +282,6 @@ def _possible(
         if not is_possible:
             possible[row] = math.inf
     # Frost may bring ice with it, but is not named where the ice would do alone.
-    if possible[_ICE] < possible[_FROST] + _FROST_NEEDED:
-        possible[_FROST] = math.inf
+    if possible[UNEVEN_ICE] < possible[FROST] + _FROST_NEEDED:
+        possible[FROST] = math.inf
     return names, possible
