@@ -174,3 +174,28 @@ def test_the_field_crack_grows_at_its_stated_rate_a_day_before_the_end(tmp_path)
     reports = replayed(tmp_path, folder / "base.csv", folder / "test.csv", config)
     assert not any(report["problems"] for report in reports)
     assert reports[-5]["growth"]["depth_mm_per_day"] == pytest.approx(0.13, rel=0.15)
+
+
+@pytest.mark.parametrize(
+    ("seed", "is_iced", "hours"),
+    [
+        pytest.param(20719, True, 1200, id="a bird before the thaw"),
+        pytest.param(20107, True, 1500, id="ice that frozen joints had hidden"),
+        pytest.param(21381, False, 1250, id="a steep law of frost and a late thermometer"),
+    ],
+)
+def test_a_baseline_from_a_frost_raises_nothing_until_a_crack_comes(seed, is_iced, hours):
+    site = Outdoors(seed, calm_baseline=True)
+    if is_iced:
+        site.ice_the_visit(np.random.default_rng(seed + 1))
+    monitor = site.monitor()
+    assert site.first_alarm(monitor, hours - site.hour) is None
+    assert site.first_alarm(monitor, 8 * 24, site.crack(0.3)(0.25))[1].state == "crack"
+
+
+def test_once_the_ice_of_the_baseline_has_gone_a_crack_shows_before_the_thaw():
+    site = Outdoors(20750, calm_baseline=True)
+    site.ice_the_visit(np.random.default_rng(20751))
+    monitor = site.monitor()
+    assert site.first_alarm(monitor, 450) is None
+    assert miss_mm(site.first_alarm(monitor, 48, site.crack(0.3)(0.25))[1].cracks[0], 300) < 20

@@ -105,8 +105,8 @@ class Outdoors:
 
     def _add_events(self, is_rough, beam_c):
         rng, kg = self.rng, self.member.mass_g / 1e3
-        coating = 1 - self._hertz(ice_kg_m=kg / self.member.length_mm) / self._intact
-        coating /= coating.mean()
+        self._coating = 1 - self._hertz(ice_kg_m=kg / self.member.length_mm) / self._intact
+        self._coating /= self._coating.mean()
         free_from = dict.fromkeys(["ice", "rain", "bird"], 0)
         perches = rng.integers(5, ELEMENTS + 1, 6)
         for hour in np.flatnonzero(is_rough):
@@ -123,8 +123,14 @@ class Outdoors:
                     self._ratios[hour : hour + span] *= bird
                 else:
                     size = 0.001 if event == "rain" else rng.uniform(0.002, 0.01)
-                    uneven = 1 + rng.normal(0, 0.05, 8)
-                    self._ratios[hour : hour + span] *= 1 - size * coating * uneven
+                    self._coat(hour, hour + span, size, rng)
+
+    def _coat(self, start, end, size, rng):
+        self._ratios[start:end] *= 1 - size * self._coating * (1 + rng.normal(0, 0.05, 8))
+
+    def ice_the_visit(self, rng):
+        """Ice that lies there at the visit, and goes within three days."""
+        self._coat(0, _VISIT_HOUR + 1 + rng.integers(1, 70), rng.uniform(0.002, 0.01), rng)
 
     def bird(self, node, share):
         """The ratios of the frequencies under this share of the member's own mass."""

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from modeshift.arrays import MODES, Flags, Floats
 from modeshift.beam import Beam
 from modeshift.diagnosis.baseline import Baseline
-from modeshift.diagnosis.habits import Assumed, habits_from
+from modeshift.diagnosis.habits import FROST_DOUBT, Assumed, habits_from
 from modeshift.diagnosis.instruments import believable
 from modeshift.diagnosis.lessons import CAUSES, Lessons, causes_at
 from modeshift.diagnosis.recent import MEMORY_HOURS, Recent
@@ -80,6 +80,8 @@ class Evidence(Struct, frozen=True):
     """How far a change of tension may have moved mode 1, as a drop."""
     recent: "Evidence | None" = None
     """The same against the readings of the last few days, where a monitor has them."""
+    ice: Floats | None = None
+    """For a baseline from a frost, the part of the covariance that allows for ice on it."""
 
     @property
     def is_rise(self) -> bool:
@@ -206,14 +208,17 @@ class Reference:
             hours=hours,
         )
 
-    def evidence(self, shifts: Shifts, ice_doubt: float = 0.0) -> Evidence:
-        """`ice_doubt` is by how much ice under the baseline may have lowered each mode alone."""
+    def evidence(self, shifts: Shifts) -> Evidence:
         # A baseline from one visit has not wandered yet when the next reading follows at once.
         wandered = 1.0 if self.lessons.recent else -math.expm1(-shifts.hours / _WANDER_HOURS)
-        lasting = wandered * self.habits.wander
-        if ice_doubt:
-            lasting += ice_doubt**2 * same_modes(self.width)
-        return self._evidence(shifts, lasting, shifts.causes, 0.0)
+        return self._evidence(shifts, wandered * self.habits.wander, shifts.causes, 0.0)
+
+    def with_ice(self, evidence: Evidence, ice: float, unevenness: float) -> Evidence:
+        """The baseline may have held `ice`, which lowered each mode alone by `unevenness` too."""
+        coatings = self.signatures.coatings
+        shapes = ice * (coatings / coatings[:, self.held].mean(axis=1, keepdims=True) - 1)
+        doubt = shapes.T @ shapes / len(shapes) + unevenness**2 * same_modes(self.width)
+        return replace(evidence, covariance=evidence.covariance + doubt, ice=doubt)
 
     def evidence_since(self, recent: Recent, shifts: Shifts, clock: float) -> Evidence:
         """The same `shifts` against the `recent` readings, in place of the baseline."""
@@ -242,7 +247,8 @@ class Reference:
         """The readings compared lie `apart` in their causes. Mode 1 of the first was `strained`."""
         narrow, wide = self.law_doubt(apart)
         covariance = shifts.noise + self._lasting + lasting + narrow
-        covariance += shifts.lasting + shifts.rate_sigma**2
+        # Sun and a late thermometer hide how much frost had stiffened what has since thawed.
+        covariance += shifts.lasting + shifts.rate_sigma**2 + (FROST_DOUBT * max(apart[1], 0)) ** 2
         if shifts.temperature_c is not None and shifts.temperature_c < 2 * _LAG_K:
             covariance += self._frost_lag
         size = 0.0

@@ -14,6 +14,7 @@ from modeshift.diagnosis.recent import with_reading
 from modeshift.diagnosis.verdict import Verdict
 
 _UNEVEN_ICE = 0.06  # Ice under which a baseline was taken has lowered each mode by its own share.
+_USUAL_ICE = 0.006  # So much can hide behind frozen joints or the sun, and show as no rise.
 _UNEVEN_MARGIN = 1.3  # The least of many days is less than the truth.
 
 
@@ -31,11 +32,12 @@ class Experience:
         reference, memory = self._reference, self._memory
         if np.count_nonzero(shifts.seen) >= reference.modes_needed:
             shifts = self.pools.pooled(shifts)
-        ice_doubt = 0.0
+        evidence, fixture = reference.evidence(shifts), memory.known.fixture
         if reference.baseline and reference.baseline.is_from_frost:
-            # It follows from how far the modes have risen, until thawed days show it directly.
-            ice_doubt = min(_UNEVEN_ICE * memory.patience.risen, _UNEVEN_MARGIN * memory.unevenness)
-        evidence = reference.evidence(shifts, ice_doubt)
+            ice = 0.0 if fixture and fixture.is_rise else max(memory.patience.risen, _USUAL_ICE)
+            # Thawed days show how uneven the baseline is, and so how much it can have held.
+            ice = min(ice, _UNEVEN_MARGIN * memory.unevenness / _UNEVEN_ICE)
+            evidence = reference.with_ice(evidence, ice, _UNEVEN_ICE * ice)
         if not (memory.recent and memory.recent.is_ready and self._is_comparable(shifts)):
             return evidence
         since = reference.evidence_since(memory.recent, shifts, memory.hours)

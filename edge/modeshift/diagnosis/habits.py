@@ -21,7 +21,7 @@ SUN_K = 25.0
 
 _SCALE_DOUBT, _MODE_DOUBT, _RESTRAINT_DOUBT = 0.25, 0.25, 0.6
 """Priors of the law, as shares: of all modes together, of each, and of the full axial load."""
-_FROST_DOUBT = 4e-4  # Prior of the further rise per kelvin below freezing.
+FROST_DOUBT = 4e-4  # Prior of the further rise per kelvin below freezing.
 _WIDER = np.array([(warmth, frost) for warmth in (1, 4, 16) for frost in (1, 5, 25)], dtype=float)
 """Joints and foundations can put a law far outside the priors, which then widen by these."""
 _DAILY_DISTORTION = (0.03, 0.4)
@@ -144,9 +144,10 @@ def habits_from(lessons: Lessons, assumed: Assumed) -> Habits:
     offset = offset * has_thermometer
     # In a colder season, a law that is too shallow looks just like such an offset.
     colder_k = max(-lessons.level[1], 0.0) / (lessons.level[0] + 0.5)
-    wander = wander + (_OFFSET_DOUBT * min(offset[0], colder_k)) ** 2 * np.outer(
-        slopes[0], slopes[0]
-    )
+    # So does a late thermometer on the steep law of frost, in any season that follows.
+    doubted_k = offset[0] if offset[1] else min(offset[0], colder_k)
+    doubts = np.array([_OFFSET_DOUBT * doubted_k * slopes[0], FROST_DOUBT * offset[1] * held])
+    wander = wander + doubts.T @ doubts
     return Habits(slopes, law, noise, slow, wander, is_sunny, offset)
 
 
@@ -199,7 +200,7 @@ def _law_prior(nominal: Floats, restraint: Floats, held: Floats) -> Floats:
     prior[0, :, 0] = _SCALE_DOUBT**2 * np.outer(nominal, nominal)
     prior[0, :, 0] += _MODE_DOUBT**2 * np.diag(nominal**2 + (restraint / 20) ** 2)
     prior[0, :, 0] += _RESTRAINT_DOUBT**2 * np.outer(restraint, restraint)
-    prior[1, :, 1] = _FROST_DOUBT**2 * (np.diag(held) / 2 + np.outer(held, held))
+    prior[1, :, 1] = FROST_DOUBT**2 * (np.diag(held) / 2 + np.outer(held, held))
     return prior.reshape(CAUSES * width, -1)
 
 

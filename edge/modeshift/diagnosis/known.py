@@ -16,7 +16,7 @@ from modeshift.diagnosis.baseline import KnownDamage
 from modeshift.diagnosis.bounds import FittedCrack
 from modeshift.diagnosis.causes import Circumstances
 from modeshift.diagnosis.evidence import Evidence
-from modeshift.diagnosis.patience import Patience
+from modeshift.diagnosis.patience import ICE_HOURS, Patience
 from modeshift.diagnosis.report import Cause, Crack
 from modeshift.diagnosis.verdict import Hidden, Verdict
 
@@ -38,6 +38,10 @@ class Fixture(Struct, frozen=True):
     error: list[list[float]]
     """The covariance of those drops."""
 
+    @property
+    def is_rise(self) -> bool:
+        return self.cause == "support"
+
 
 class Known(Struct):
     damage: KnownDamage | None = None
@@ -46,6 +50,8 @@ class Known(Struct):
     """For which a harmless change that could be a fixture has been there."""
     readings_without: int = 0
     """That showed no change at all, since the known damage was last seen."""
+    unseen_hours: float = 0.0
+    """Since then. Nothing harmless hides a crack for longer than ice lies."""
     agreeing: int = 0
     """The most pooled readings that have borne out the known damage; 0 if a baseline holds it."""
 
@@ -73,10 +79,16 @@ class Known(Struct):
 
         if (fixture := self.fixture) is None:
             return with_damage(evidence)
-        verdict, news = with_damage(_less(evidence, fixture.drops, np.array(fixture.error)))
+        rest = _less(evidence, fixture.drops, np.array(fixture.error))
+        if recent := evidence.recent:  # Those readings had it too, so its error cancels.
+            rest = replace(rest, recent=_without(recent, fixture.drops))
+        verdict, news = with_damage(rest)
         if verdict.is_unchanged:
             harmless = replace(verdict, state="disturbed", cause=fixture.cause)
             return replace(harmless, masses=fixture.masses), news
+        # New ice makes the modes look just like a baseline that was taken under the old.
+        if fixture.is_rise and circumstances.may_be_frozen and news.cause == "coating":
+            return verdict, news
         whole, whole_news = with_damage(evidence)
         # A support that was tightened and gives a little again is still better than it was.
         is_undone = whole_news.is_unchanged or (news.state == "root" and whole_news.is_rise)
@@ -88,7 +100,7 @@ class Known(Struct):
     def keep(self, cracks: list[Crack], verdict: Verdict, evidence: Evidence) -> None:
         """The `cracks` of `verdict` have raised the alarm."""
         self.damage = KnownDamage(cracks, _crack_drops(verdict, evidence))
-        self.agreeing = evidence.shifts.readings
+        self.agreeing, self.readings_without, self.unseen_hours = evidence.shifts.readings, 0, 0.0
 
     def update(
         self,
@@ -109,8 +121,11 @@ class Known(Struct):
         self, news: Verdict, evidence: Evidence, circumstances: Circumstances, hours: float
     ) -> None:
         """Take a harmless change as a fixture once it has stayed."""
+        self.unseen_hours += hours
         is_rise = news.is_rise and news.state in ("disturbed", "unexplained")
-        is_rise &= news.cause in (None, "support") and not circumstances.may_be_frozen
+        # Frozen ground thaws again, but ice that lay on the baseline has gone for good.
+        if evidence.ice is None:
+            is_rise &= news.cause in (None, "support") and not circumstances.may_be_frozen
         # In one plane, a mass that stays is too like a crack to be looked past.
         if not (is_rise or (news.cause in ("mass", "sensor") and evidence.shifts.has_both_planes)):
             self.staying_hours = max(self.staying_hours - hours, 0.0)
@@ -120,14 +135,16 @@ class Known(Struct):
         if self.staying_hours < STAYS_HOURS or shifts.readings < 12:
             return
         before, seen = self.fixture, np.outer(shifts.seen, shifts.seen)
-        if news.cause == "mass":
+        cause: Cause = "support" if is_rise or news.cause is None else news.cause
+        if cause == "mass":
             drops = np.add(news.own, before.drops if before else 0.0)
             error = np.add(shifts.noise * seen, before.error if before else 0.0)
             masses = (before.masses[-3:] if before else []) + news.masses
         else:
             drops = (shifts.drops - (self.damage.drops if self.damage else 0.0)) * shifts.seen
-            error, masses = (evidence.covariance + evidence.law) * seen, []
-        self.fixture = Fixture(news.cause or "support", masses, drops.tolist(), error.tolist())
+            ice = 0.0 if evidence.ice is None else evidence.ice
+            error, masses = (evidence.covariance - ice + evidence.law) * seen, []
+        self.fixture = Fixture(cause, masses, drops.tolist(), error.tolist())
         self.staying_hours = 0.0
 
     def _cracked(
@@ -152,7 +169,7 @@ class Known(Struct):
             return any(abs(mm / length_mm - crack.position) < _SAME_PLACE for mm in places_mm)
 
         if any(map(is_known, verdict.cracks)):
-            self.readings_without = 0
+            self.readings_without, self.unseen_hours = 0, 0.0
         wary = replace(circumstances, familiar=circumstances.familiar - {"mass"})
         news = judge(_less(evidence, damage.drops, evidence.shifts.noise), wary)
         if any(map(is_known, news.cracks)):
@@ -164,8 +181,8 @@ class Known(Struct):
         is_perched = "mass" in excuses and not news.is_rise and news.state != "root"
         is_measured = verdict.cracks and all(map(is_known, verdict.cracks)) and not is_perched
         is_removal = any(mass < 0 for _, mass in news.masses)
-        is_stale = is_removal or self.readings_without or self._is_overrated(verdict, evidence)
-        if not excuses or is_measured or is_stale:
+        is_gone = is_removal or self.readings_without or self.unseen_hours > ICE_HOURS
+        if not excuses or is_measured or is_gone or self._is_overrated(verdict, evidence):
             return verdict, news
         hidden = Hidden(damage.cracks, "mass" if is_perched else excuses[0])
         fitted = np.add(news.fitted, damage.drops)
@@ -182,10 +199,14 @@ def _crack_drops(verdict: Verdict, evidence: Evidence) -> list[float]:
     return (evidence.shifts.seen * verdict.stray + verdict.own).tolist()
 
 
+def _without(evidence: Evidence, known: list[float]) -> Evidence:
+    shifts = evidence.shifts
+    return replace(evidence, shifts=replace(shifts, drops=(shifts.drops - known) * shifts.seen))
+
+
 def _less(evidence: Evidence, known: list[float], error: Floats | float) -> Evidence:
-    shifts, drops = evidence.shifts, np.array(known)
+    drops = np.array(known)
     doubt = _SIZE_DOUBT**2 * np.outer(drops, drops) + error
     doubt += (_SHAPE_DOUBT * np.abs(drops).max()) ** 2 * np.eye(len(drops))
-    rest = replace(shifts, drops=(shifts.drops - drops) * shifts.seen)
     recent = evidence.recent and _less(evidence.recent, known, error)
-    return replace(evidence, shifts=rest, covariance=evidence.covariance + doubt, recent=recent)
+    return replace(_without(evidence, known), covariance=evidence.covariance + doubt, recent=recent)

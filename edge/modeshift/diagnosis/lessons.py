@@ -64,10 +64,12 @@ class Lessons(Struct, frozen=True):
             centred = centred - np.outer(trend, trend @ centred / (trend @ trend))
         if centred[:, 0].std() < _USEFUL_SWING_K:
             centred[:, :CAUSES] = 0.0
+        # On a day that barely freezes, ice that comes or goes would pass for a very steep law.
+        if is_frosty and 0 < centred[:, 1].std() < _USEFUL_SWING_K:
+            return self
         swings = (self.swings + weight * centred[:, :CAUSES].T @ centred).tolist()
-        if (
-            is_frosty
-        ):  # A steep law makes much of a thermometer's error, which summer would inherit.
+        # A steep law makes much of a thermometer's error, which summer would inherit.
+        if is_frosty:
             return replace(self, swings=swings)
         steps = np.diff(centred, axis=0)
         return replace(

@@ -78,6 +78,7 @@ class Monitor:
             evidence, verdict = reference.evidence(shifts), Verdict("insufficient_data")
             return self._report(reading, evidence, verdict, now, [*problems, _FROZEN])
         evidence, known = self._experience.evidence(shifts), memory.known
+        fixture = known.fixture
         judge, length_mm = self._diagnoser.judge_evidence, reference.member.length_mm
         verdict, news = known.judged(judge, evidence, circumstances, memory.patience, length_mm)
         report = self._report(reading, evidence, verdict, now, problems)
@@ -93,6 +94,8 @@ class Monitor:
             self._experience.learn(shifts, evidence.shifts, news, circumstances, hours)
         self._compare_thermometer(measured, news)
         known.note(news, evidence, circumstances, hours)
+        if known.fixture is not fixture:
+            memory.recent = None
         is_timed = reading.time is not None or elapsed_s is not None
         report = self._with_growth(report, verdict, shifts, evidence, is_timed)
         if verdict.cracks and is_new:
