@@ -16,6 +16,8 @@ WEATHER_K = 65.0
 """Without a thermometer, the largest swing from the baseline that is put down to weather."""
 RAIN, ICE = 0.0015, 0.08
 """The largest mean drop that a film of water can cause, and that ice can."""
+THIN_ICE = 0.003
+"""The least whose unevenness shows beyond the modes' wander."""
 REACH_SIGMAS = 2.5
 """How many standard deviations of a cause its largest size counts as."""
 FREEZING_C = 1.0

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from modeshift.arrays import Floats
 from modeshift.diagnosis.baseline import KnownDamage
 from modeshift.diagnosis.bounds import FittedCrack
-from modeshift.diagnosis.causes import Circumstances
+from modeshift.diagnosis.causes import THIN_ICE, Circumstances
 from modeshift.diagnosis.evidence import Evidence
 from modeshift.diagnosis.patience import ICE_HOURS, Patience
 from modeshift.diagnosis.report import Cause, Crack
@@ -126,6 +126,8 @@ class Known(Struct):
         # Frozen ground thaws again, but ice that lay on the baseline has gone for good.
         if evidence.ice is None:
             is_rise &= news.cause in (None, "support") and not circumstances.may_be_frozen
+        else:  # Tension may hide that rise in the low modes.
+            is_rise |= news.state == "disturbed" and news.lowering < -THIN_ICE
         # In one plane, a mass that stays is too like a crack to be looked past.
         if not (is_rise or (news.cause in ("mass", "sensor") and evidence.shifts.has_both_planes)):
             self.staying_hours = max(self.staying_hours - hours, 0.0)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from modeshift.arrays import MODES, Floats
 from modeshift.diagnosis.bounds import FITS_AS_WELL, Fit, FittedCrack, bounded
-from modeshift.diagnosis.causes import FIRST, HYPOTHESES, Circumstances, Effect, Name
+from modeshift.diagnosis.causes import FIRST, HYPOTHESES, THIN_ICE, Circumstances, Effect, Name
 from modeshift.diagnosis.choice import (
     DETECTION,
     HARMLESS,
@@ -97,7 +97,11 @@ class Judge:
         if not evidence.recent or verdict.state in ALARMING or verdict.strength > _PLAIN_STRENGTH:
             return verdict
         sudden, drops = self._decide(evidence.recent, circumstances), evidence.shifts.drops
-        if sudden.cracks or sudden.cause == "mass":
+        # Ice lies unevenly, so what it leaves when it comes or goes is no fine pattern to go by.
+        if sudden.lowering < -THIN_ICE:
+            return replace(verdict, is_quiet=True)
+        is_iced = circumstances.may_be_frozen and sudden.lowering > THIN_ICE
+        if (sudden.cracks or sudden.cause == "mass") and not is_iced:
             # If the baseline speaks against it, the modes have only come back, as in a thaw.
             own = sudden.own * evidence.shifts.seen
             covariance = evidence.covariance + evidence.law + verdict.common**2
