@@ -143,6 +143,8 @@ def test_a_root_loss_shows_behind_a_baseline_from_one_frosty_visit():
         pytest.param(9030, 1450, id="a bird after a baseline that was taken under ice"),
         pytest.param(9079, 1620, id="one ice upon another and then a quick thaw"),
         pytest.param(18115, 800, id="uneven ice on a pipe that looks like loose clamps"),
+        pytest.param(22069, 7600, id="ice on joints that freeze every night"),
+        pytest.param(22155, 7400, id="thin ice that looks like a sudden crack at a clamp"),
     ],
 )
 def test_weather_that_comes_seldom_raises_nothing(seed, hours):

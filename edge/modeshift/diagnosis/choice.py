@@ -1,6 +1,7 @@
 """Which of the weighed hypotheses is believed. A harmless one must win by a margin."""
 
 import math
+from collections.abc import Sequence
 from typing import get_args
 
 from msgspec import Struct
@@ -115,7 +116,7 @@ def may_be_ice(root: Candidate, weighed: Weighed, circumstances: Circumstances) 
 
 def is_weld(crack: Candidate, root: Candidate, patterns: Patterns) -> bool:
     """Whether to call a round member's loose base a crack, which says on which side to look."""
-    is_there = crack.located is not None and _is_at_clamp(crack.located.position, patterns)
+    is_there = crack.located is not None and is_at_clamp(crack.located.position, patterns.clamps)
     is_as_good = crack.misfit < root.misfit + _ROOT_MISFIT and crack.cost < root.cost + 2 * _AS_WELL
     return is_there and is_as_good
 
@@ -123,7 +124,7 @@ def is_weld(crack: Candidate, root: Candidate, patterns: Patterns) -> bool:
 def is_root(fit: Fit, root_misfit: float, patterns: Patterns) -> bool:
     """Whether a crack is only a loose clamp by another name."""
     crack = fit.cracks[0]
-    is_near = _is_at_clamp(crack.position, patterns)
+    is_near = is_at_clamp(crack.position, patterns.clamps)
     has_direction = crack.angle_deg is not None and abs(crack.angle_deg - 45) > _DIAGONAL_DEG
     height = patterns.member.section_at(crack.position).height / patterns.member.length_mm
     is_no_better = root_misfit < fit.misfit + _ROOT_MISFIT or any(
@@ -132,5 +133,5 @@ def is_root(fit: Fit, root_misfit: float, patterns: Patterns) -> bool:
     return len(fit.cracks) == 1 and is_near and is_no_better and not has_direction
 
 
-def _is_at_clamp(position: float, patterns: Patterns) -> bool:
-    return any(abs(position - clamp) < _ROOT_ZONE for clamp in patterns.clamps)
+def is_at_clamp(position: float, clamps: Sequence[float]) -> bool:
+    return any(abs(position - clamp) < _ROOT_ZONE for clamp in clamps)

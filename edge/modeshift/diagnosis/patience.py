@@ -5,7 +5,7 @@ Birds leave, the sun sets and ice thaws. A crack does not heal.
 
 from msgspec import Struct
 
-from modeshift.diagnosis.causes import FREEZING_C, RAIN, Circumstances
+from modeshift.diagnosis.causes import FREEZING_C, RAIN, THIN_ICE, Circumstances
 from modeshift.diagnosis.report import ALARMING, Cause
 from modeshift.diagnosis.verdict import Verdict
 
@@ -107,7 +107,9 @@ class Patience(Struct):
             self.mass_position, self.mass_share = position, share
             self.mass_hours = min(self.mass_hours + hours, 2 * MASS_HOURS)
         else:
-            self.mass_hours = max(self.mass_hours - _FADING * hours, 0.0)
+            # Ice on joints that freeze by night can pass for the same mass every night.
+            is_iced = verdict.cause == "coating" and verdict.lowering > THIN_ICE
+            self.mass_hours = max(self.mass_hours - (2.0 if is_iced else _FADING) * hours, 0.0)
 
         is_lowered = not verdict.is_unchanged and verdict.lowering > 0
         self.lowered_hours = _running(self.lowered_hours, hours, is_lowered)

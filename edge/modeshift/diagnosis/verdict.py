@@ -16,6 +16,7 @@ from modeshift.diagnosis.choice import (
     Candidate,
     choose,
     fits_as_well,
+    is_at_clamp,
     is_poor,
     is_root,
     is_weld,
@@ -101,7 +102,9 @@ class Judge:
         if sudden.lowering < -THIN_ICE:
             return replace(verdict, is_quiet=True)
         is_iced = circumstances.may_be_frozen and sudden.lowering > THIN_ICE
-        if (sudden.cracks or sudden.cause == "mass") and not is_iced:
+        clamps = self._reference.member.clamps  # A crack there lowers all modes, as weather does.
+        is_crack = any(not is_at_clamp(crack.position, clamps) for crack in sudden.cracks)
+        if (is_crack or sudden.cause == "mass") and not is_iced:
             # If the baseline speaks against it, the modes have only come back, as in a thaw.
             own = sudden.own * evidence.shifts.seen
             covariance = evidence.covariance + evidence.law + verdict.common**2
