@@ -91,6 +91,7 @@ class Recorder:
             done += self._advance(block, level)
         # The newest block is held back, since the next may show that a tap began in it.
         self._pass_on(self._judged - size)
+        self._held = join([self._held])  # A copy, since a slice keeps all that came with it.
         return done
 
     def _advance(self, block: np.ndarray, level: list[float]) -> list[Buffer]:

@@ -221,7 +221,7 @@ def _with_thermal_summary(beam: Beam, baseline: Baseline) -> Baseline:
     reference = Reference(beam, baseline)
     mean = reference.held / reference.held.sum()
     drop_per_k = float(reference.habits.slopes[0] @ mean)
-    sigma = math.sqrt(mean @ reference.habits.law[0, 0, :, 0] @ mean)
+    sigma = math.sqrt(mean @ reference.habits.law[0, 0, 0] @ mean)
     return replace(
         baseline, thermal=replace(baseline.thermal, drop_per_k=drop_per_k, drop_per_k_sigma=sigma)
     )

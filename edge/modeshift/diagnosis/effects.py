@@ -81,11 +81,11 @@ class Effects:
         coating_shapes = signatures.coatings[0] - signatures.coatings[1], (ones - coating) * 0.7
         units = {
             "warmth": (_E.WARMTH, gram(warmth)),
-            "warmth_law": (_E.WARMTH, habits.law[0, 0, :, 0]),
+            "warmth_law": (_E.WARMTH, habits.law[0, 0, 0]),
             "thaw": (_E.WARMTH, gram(frost) + np.diag((0.1 * frost) ** 2)),
             "coating": (_E.COATING, gram(coating)),
             "coating_shape": (_E.COATING, gram(*coating_shapes) + 0.01**2 * np.eye(width)),
-            "uneven_law": (_E.UNEVEN, habits.law[1, 0, :, 0]),
+            "uneven_law": (_E.UNEVEN, habits.law[1, 0, 0]),
             "uneven_coating": (_E.UNEVEN, 0.12**2 * same_modes(width) + 0.03**2 * np.eye(width)),
             "frost": (_E.FROST, gram(frost) + np.diag((0.2 * frost) ** 2)),
             "tension": (_E.TENSION, gram(signatures.tension[0])),

@@ -167,7 +167,7 @@ class Reference:
             share = 1 / baseline.readings + (not self.has_thermometer)
             self._lasting += baseline.common_scatter**2 * share * np.outer(shared, shared)
         self._frost_lag = _LAG_K**2 * np.outer(habits.slopes[1], habits.slopes[1])
-        self._laws = habits.law.transpose(0, 1, 3, 2, 4).reshape(2, CAUSES**2, -1)
+        self._laws = habits.law.reshape(2, CAUSES**2, -1)
 
     def rfs(self, reading: Reading) -> Floats:
         """Relative frequency shifts before any compensation."""

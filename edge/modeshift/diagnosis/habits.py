@@ -49,7 +49,7 @@ class Habits(Struct, frozen=True, eq=False):
     slopes: Floats
     """(CAUSES, modes) drop per kelvin of warmth and of frost."""
     law: Floats
-    """(2, CAUSES, modes, CAUSES, modes) covariance of the slopes: if the modes' ratios are as
+    """(2, CAUSES, CAUSES, modes, modes) covariance of the slopes: if the modes' ratios are as
     estimated, and what is added if they are not."""
     noise: Floats
     """The scatter that more readings average away."""
@@ -122,7 +122,7 @@ def habits_from(lessons: Lessons, assumed: Assumed) -> Habits:
     rest = np.eye(len(keep)) - keep
     floor = 2 if has_thermometer else (_BLIND_MODE_DOUBT / _LEAST_MODE_DOUBT) ** 2
     wide = rest @ covariance @ rest + floor * least
-    law = np.array([narrow, wide]).reshape(2, CAUSES, width, CAUSES, width)
+    law = np.array([narrow, wide]).reshape(2, CAUSES, width, CAUSES, width).swapaxes(2, 3).copy()
 
     kelvin = slopes[0] / (slopes[0] @ slopes[0])
     slow_k2 = float(kelvin @ slow @ kelvin)
