@@ -11,7 +11,7 @@ from modeshift.diagnosis.report import ALARMING
 from tests.support.diagnosing import NOW, miss_mm
 from tests.support.year import YEAR_HOURS, Outdoors
 
-SITES, MONTH_HOURS, FIRST_SEED = 40, 730, 24000
+SITES, MONTH_HOURS, FIRST_SEED = 40, 730, 25000
 
 
 def branch(site, monitor):

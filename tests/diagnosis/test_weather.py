@@ -124,11 +124,12 @@ def test_sun_birds_and_gaps_in_the_baseline_of_a_tie_rod_are_not_taken_for_noise
     assert np.sqrt(np.linalg.eigvalsh(noise)[:3]) == pytest.approx(1e-4, rel=0.5)
 
 
-def test_a_root_loss_shows_behind_a_baseline_from_one_frosty_visit():
-    site = Outdoors(6024, calm_baseline=True)
+@pytest.mark.parametrize(("seed", "hours"), [(6024, 2204), (24026, 1798)])
+def test_a_root_loss_shows_behind_a_baseline_from_one_frosty_visit(seed, hours):
+    site = Outdoors(seed, calm_baseline=True)
     monitor = site.monitor()
     assert site.baseline.thermal.reference_c < 1
-    assert site.first_alarm(monitor, 2204) is None
+    assert site.first_alarm(monitor, hours) is None
     assert site.first_alarm(monitor, 24, 0.9974)[1].state == "root"
 
 
@@ -145,6 +146,7 @@ def test_a_root_loss_shows_behind_a_baseline_from_one_frosty_visit():
         pytest.param(18115, 800, id="uneven ice on a pipe that looks like loose clamps"),
         pytest.param(22069, 7600, id="ice on joints that freeze every night"),
         pytest.param(22155, 7400, id="thin ice that looks like a sudden crack at a clamp"),
+        pytest.param(24090, 5600, id="a first hard frost under ice"),
     ],
 )
 def test_weather_that_comes_seldom_raises_nothing(seed, hours):

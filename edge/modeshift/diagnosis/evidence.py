@@ -109,6 +109,11 @@ def same_modes(width: int) -> Floats:
     return np.tile(np.eye(MODES), (width // MODES,) * 2)
 
 
+def _thawed(apart: Floats) -> float:
+    """The variance of a common drop since a frost, whose law sun and a late thermometer hide."""
+    return (FROST_DOUBT * max(apart.item(1), 0.0)) ** 2
+
+
 class Reference:
     """A baseline made ready to compare readings with. Without one, only RFS can be judged."""
 
@@ -211,7 +216,8 @@ class Reference:
     def evidence(self, shifts: Shifts) -> Evidence:
         # A baseline from one visit has not wandered yet when the next reading follows at once.
         wandered = 1.0 if self.lessons.recent else -math.expm1(-shifts.hours / _WANDER_HOURS)
-        return self._evidence(shifts, wandered * self.habits.wander, shifts.causes, 0.0)
+        lasting = wandered * self.habits.wander + self._assumed.is_visit * _thawed(shifts.causes)
+        return self._evidence(shifts, lasting, shifts.causes, 0.0)
 
     def with_ice(self, evidence: Evidence, ice: float, unevenness: float) -> Evidence:
         """The baseline may have held `ice`, which lowered each mode alone by `unevenness` too."""
@@ -226,9 +232,9 @@ class Reference:
         drops = (shifts.drops - recent.drops + before @ self.habits.slopes) * seen
         # Half of the wander is the baseline's. Recent readings have as much once they are stale.
         staleness = 1 - math.exp((recent.until - clock) / MEMORY_HOURS) / 2
-        lasting = staleness * self.habits.wander + np.diag(_UNSEEN_VARIANCE * (shifts.seen > seen))
-        since = replace(shifts, drops=drops, seen=seen)
-        return self._evidence(since, lasting, shifts.causes - before, recent.drops[0])
+        lasting = staleness * self.habits.drift + np.diag(_UNSEEN_VARIANCE * (shifts.seen > seen))
+        since, apart = replace(shifts, drops=drops, seen=seen), shifts.causes - before
+        return self._evidence(since, lasting + _thawed(apart), apart, recent.drops[0])
 
     def unevenness(self, recent: Recent) -> float:
         """By how much each mode lies off the baseline, beyond its wander and what all share."""
@@ -247,8 +253,7 @@ class Reference:
         """The readings compared lie `apart` in their causes. Mode 1 of the first was `strained`."""
         narrow, wide = self.law_doubt(apart)
         covariance = shifts.noise + self._lasting + lasting + narrow
-        # Sun and a late thermometer hide how much frost had stiffened what has since thawed.
-        covariance += shifts.lasting + shifts.rate_sigma**2 + (FROST_DOUBT * max(apart[1], 0)) ** 2
+        covariance += shifts.lasting + shifts.rate_sigma**2
         if shifts.temperature_c is not None and shifts.temperature_c < 2 * _LAG_K:
             covariance += self._frost_lag
         size = 0.0

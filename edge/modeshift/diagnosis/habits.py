@@ -57,6 +57,8 @@ class Habits(Struct, frozen=True, eq=False):
     """The scatter that lasts for hours."""
     wander: Floats
     """Of the departure from the baseline that lasts for days."""
+    drift: Floats
+    """As much of that as is no doubt about the baseline itself."""
     is_sunny: bool
     offset: Floats
     """(CAUSES,) by how much the beam was warmer than its thermometer at the baseline."""
@@ -132,7 +134,7 @@ def habits_from(lessons: Lessons, assumed: Assumed) -> Habits:
         shrink = np.eye(width) - (1 - kept) * np.outer(slopes[0], kelvin)
         slow = shrink @ slow @ shrink.T
     slow = slow + THERMOMETER_K**2 * np.outer(slopes[0], slopes[0])
-    wander = _wander(lessons, slopes, noise + slow, held)
+    wander = drift = _wander(lessons, slopes, noise + slow, held)
     offset, level = _offset(lessons, slopes)
     if assumed.is_visit and has_thermometer:
         # At the visit, the thermometer was as far from the beam as it is now seen to be at times,
@@ -148,7 +150,7 @@ def habits_from(lessons: Lessons, assumed: Assumed) -> Habits:
     doubted_k = offset[0] if offset[1] else min(offset[0], colder_k)
     doubts = np.array([_OFFSET_DOUBT * doubted_k * slopes[0], FROST_DOUBT * offset[1] * held])
     wander = wander + doubts.T @ doubts
-    return Habits(slopes, law, noise, slow, wander, is_sunny, offset)
+    return Habits(slopes, law, noise, slow, wander, drift, is_sunny, offset)
 
 
 def _scatter(lessons: Lessons, slopes: Floats, assumed: Assumed) -> tuple[Floats, Floats]:

@@ -26,7 +26,7 @@ LONGEST_STEP_HOURS = 4.0  # Readings a day apart do not show that the sun never 
 _FADING = 0.25
 """What comes and goes still adds up, since each hour or reading without it takes off this much."""
 _SAME_PLACE, _SAME_WEIGHT, _SUDDEN = 0.1, 2.0, 3.0
-_FAMILIAR_AFTER = 2
+_FAMILIAR_AFTER, _ICED_READINGS = 2, 6
 _PASSING: frozenset[Cause] = frozenset({"mass", "temperature", "coating"})
 
 
@@ -138,7 +138,11 @@ class Patience(Struct):
         is_heavy = sum(abs(mass) for _, mass in verdict.masses) > HEAVIEST_BIRD
         if is_heavy and verdict.strength > _BEYOND_SCATTER:
             causes = [cause for cause in causes if cause != "mass"]
-        if "frost" in causes or (verdict.state == "unexplained" and verdict.is_rise):
+        # Under ice that is known to lie there, what frozen joints do no longer shows as a rise.
+        is_iced = (
+            "frost" in circumstances.familiar and self.spell.get("coating", 0) >= _ICED_READINGS
+        )
+        if "frost" in causes or (verdict.state == "unexplained" and (verdict.is_rise or is_iced)):
             is_over = max(self.suspect_hours, self.lowered_hours) > ICE_HOURS
             rise: Cause = "frost" if circumstances.may_be_frozen else "support"
             return [] if is_over else causes or [rise]

@@ -110,6 +110,10 @@ class Judge:
             covariance = evidence.covariance + evidence.law + verdict.common**2
             if (own - 2 * drops) @ np.linalg.solve(covariance, own) < _CONTRADICTION:
                 return replace(sudden, fitted=drops - sudden.stray, is_sudden=True)
+        # A baseline from a frost says little of the drop that all modes share.
+        is_vague = evidence.ice is not None and verdict.is_unchanged
+        if is_vague and not sudden.is_unchanged and sudden.lowering > 0:
+            return replace(sudden, fitted=drops - sudden.stray, is_sudden=sudden.state in ALARMING)
         return replace(verdict, is_quiet=sudden.is_quiet)
 
     def _decide(self, evidence: Evidence, circumstances: Circumstances) -> Verdict:
