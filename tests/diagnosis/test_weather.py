@@ -147,6 +147,7 @@ def test_a_root_loss_shows_behind_a_baseline_from_one_frosty_visit(seed, hours):
         pytest.param(22069, 7600, id="ice on joints that freeze every night"),
         pytest.param(22155, 7400, id="thin ice that looks like a sudden crack at a clamp"),
         pytest.param(24090, 5600, id="a first hard frost under ice"),
+        pytest.param(25015, 3400, id="the same on a pipe, where it looks like loose clamps"),
     ],
 )
 def test_weather_that_comes_seldom_raises_nothing(seed, hours):

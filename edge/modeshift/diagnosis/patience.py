@@ -139,10 +139,9 @@ class Patience(Struct):
         if is_heavy and verdict.strength > _BEYOND_SCATTER:
             causes = [cause for cause in causes if cause != "mass"]
         # Under ice that is known to lie there, what frozen joints do no longer shows as a rise.
-        is_iced = (
-            "frost" in circumstances.familiar and self.spell.get("coating", 0) >= _ICED_READINGS
-        )
-        if "frost" in causes or (verdict.state == "unexplained" and (verdict.is_rise or is_iced)):
+        is_iced = self.spell.get("coating", 0) >= _ICED_READINGS and not verdict.cracks
+        is_iced &= "frost" in circumstances.familiar and verdict.state in ALARMING
+        if "frost" in causes or is_iced or (verdict.state == "unexplained" and verdict.is_rise):
             is_over = max(self.suspect_hours, self.lowered_hours) > ICE_HOURS
             rise: Cause = "frost" if circumstances.may_be_frozen else "support"
             return [] if is_over else causes or [rise]
