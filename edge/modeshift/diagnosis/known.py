@@ -173,7 +173,10 @@ class Known(Struct):
         if any(map(is_known, verdict.cracks)):
             self.readings_without, self.unseen_hours = 0, 0.0
         wary = replace(circumstances, familiar=circumstances.familiar - {"mass"})
-        news = judge(_less(evidence, damage.drops, evidence.shifts.noise), wary)
+        rest = _less(evidence, damage.drops, evidence.shifts.noise)
+        if recent := evidence.recent:
+            rest = replace(rest, recent=_less(recent, damage.drops, evidence.shifts.noise))
+        news = judge(rest, wary)
         if any(map(is_known, news.cracks)):
             # A bird is unlikely to sit just where it would look like this very crack.
             others = [cause for cause in news.other_causes if cause != "mass"]
@@ -210,5 +213,4 @@ def _less(evidence: Evidence, known: list[float], error: Floats | float) -> Evid
     drops = np.array(known)
     doubt = _SIZE_DOUBT**2 * np.outer(drops, drops) + error
     doubt += (_SHAPE_DOUBT * np.abs(drops).max()) ** 2 * np.eye(len(drops))
-    recent = evidence.recent and _less(evidence.recent, known, error)
-    return replace(_without(evidence, known), covariance=evidence.covariance + doubt, recent=recent)
+    return replace(_without(evidence, known), covariance=evidence.covariance + doubt)

@@ -177,7 +177,8 @@ class Monitor:
             slopes = self._reference.habits.slopes[0] * measured.seen
             # Blind to known changes of any size, since a crack grows as steadily as a day warms.
             known = self._memory.known.drops * measured.seen
-            weights = np.linalg.pinv([slopes, known], 1e-9)[:, 0]
+            apart = slopes - known * (known @ slopes) / (known @ known or 1.0)
+            weights = apart / (apart @ slopes)
             sigma_k = math.sqrt(weights @ measured.noise @ weights)
             thermometer.compare(float(weights @ measured.drops), sigma_k, self._memory.hours)
 

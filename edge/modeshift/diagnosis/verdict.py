@@ -93,7 +93,7 @@ class Judge:
         self._gaps = np.nan_to_num((1 - (side / main) ** 2) / 2, nan=1.0)
 
     def decide(self, evidence: Evidence, circumstances: Circumstances) -> Verdict:
-        """By the baseline or, if that shows no damage, by a crack or mass that is new of late."""
+        """By the baseline or, if that shows no damage, by what is new since the recent readings."""
         verdict = self._decide(evidence, circumstances)
         if not evidence.recent or verdict.state in ALARMING or verdict.strength > _PLAIN_STRENGTH:
             return verdict
